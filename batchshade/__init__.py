@@ -1,0 +1,1 @@
+"""Open Shading Language from Python."""

@@ -1,0 +1,1 @@
+"""The symbol IR, which every front end produces and `.oso` files hold."""
