@@ -1,0 +1,5 @@
+import sys
+
+from batchshade.cli import main
+
+sys.exit(main())

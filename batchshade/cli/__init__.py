@@ -1,0 +1,55 @@
+"""The `batchshade` command. Each subcommand is a module here, with `run(argv) -> int`, imported only when named."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from batchshade.errors import CompileError, Error, InputError, did_you_mean
+
+SUBCOMMANDS = {
+    "compile": "compile a shader to a .oso file, with the flags of oslc",
+    "info": "list a shader's parameters, with the flags of oslinfo",
+    "shade": "shade a grid of points, with the flags of testshade",
+}
+
+# The statuses that a shell gives to a process ended by SIGINT and by SIGPIPE.
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes again at exit, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except (Error, OSError) as error:
+        print(error if isinstance(error, CompileError) else f"batchshade: error: {error}", file=sys.stderr)
+        return 1
+    return status
+
+
+def _dispatch(argv: list[str]) -> int:
+    name = argv[0] if argv else "--help"
+    if name in ("-h", "-help", "--help"):
+        print("usage: batchshade SUBCOMMAND [--help] ...\n")
+        print("\n".join(f"  {each:10}{summary}" for each, summary in SUBCOMMANDS.items()))
+        return 0
+    if name in ("-version", "--version"):
+        from importlib.metadata import version
+
+        print("batchshade", version("batchshade"))
+        return 0
+    if name not in SUBCOMMANDS:
+        raise InputError(f"unknown subcommand '{name}'{did_you_mean(name, SUBCOMMANDS)}")
+    status: int = importlib.import_module(f"{__name__}.{name}").run(argv[1:])
+    return status

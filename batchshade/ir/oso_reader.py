@@ -1,0 +1,172 @@
+"""Read a `.oso` file into a Program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from batchshade.errors import CompileError, Location
+from batchshade.ir import verify
+from batchshade.ir.oso_values import float32, int32, unquote, zeros
+from batchshade.ir.shader import Instruction, Kind, Metadatum, Program, Scalar, Symbol
+from batchshade.types import BASIC_TYPES, UNSIZED, Type
+
+MAIN = "___main___"
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_WORD = re.compile(rf'{_STRING}|%\w+(?:\{{(?:{_STRING}|[^"}}])*+\}})?|#.*|[^\s%#]+|\S')
+_HINT_ITEM = re.compile(rf"{_STRING}|[^,\s]+")
+_QUOTED = re.compile(_STRING)
+_TYPE = re.compile(r"(?:(closure) color|(struct) ([\w$]+)|(\w+))(?:\[([0-9]{0,10})\])?")
+_KINDS = {kind.value: kind for kind in Kind}
+_SHADER_KINDS = ("shader", "surface", "displacement", "volume", "light")
+
+Hints = list[tuple[str, list[str]]]
+
+
+def read(text: str, file: str) -> Program:
+    """The verified program in the text of a `.oso` file; `file` names it in errors."""
+    return _Reader(file).read(text.removeprefix("\ufeff"))
+
+
+class _Reader:
+    def __init__(self, file: str) -> None:
+        self.here = Location(file, 1)
+        self.symbols: dict[str, Symbol] = {}
+        self.code: list[Instruction] = []
+        self.sections: list[tuple[str, int]] = []
+        self.source = Location(file)
+        self.scalars = 0
+        self.symbol_lines: list[Location] = []
+        self.code_lines: list[Location] = []
+
+    def error(self, message: str) -> CompileError:
+        return CompileError.at(self.here, message)
+
+    def read(self, text: str) -> Program:
+        has_version, heading = False, None
+        for number, line in enumerate(text.split("\n"), 1):
+            tokens = [token for token in _WORD.findall(line) if token[0] != "#"]
+            if not tokens:
+                continue
+            self.here = Location(self.here.file, number)
+            words = [token for token in tokens if token[0] != "%"]
+            hints = [_hint(token) for token in tokens if token[0] == "%"]
+            if not has_version:
+                if len(words) != 2 or words[0] != "OpenShadingLanguage":
+                    break
+                has_version = True
+            elif heading is None:
+                if len(words) != 2 or words[0] not in _SHADER_KINDS:
+                    raise self.error("expected the shader's type and name")
+                heading = (words[1], words[0], self.metadata(hints))
+            elif not words:
+                raise self.error("expected a symbol or an instruction")
+            elif words[0] == "code":
+                self.start_section(words[1:])
+            elif not self.sections:
+                self.symbol(words, hints)
+            elif words[0] == "end":
+                return self.finish(*heading)
+            else:
+                self.instruction(words, hints)
+        raise self.error("the file is cut short: it has no 'end'" if has_version else "this is not a .oso file")
+
+    def finish(self, name: str, kind: str, metadata: tuple[Metadatum, ...]) -> Program:
+        ends = [start for _, start in self.sections[1:]] + [len(self.code)]
+        ranges = {name: range(start, end) for (name, start), end in zip(self.sections, ends, strict=True)}
+        main = ranges.pop(MAIN, None)
+        if main is None:
+            raise self.error(f"the file has no 'code {MAIN}' section")
+        for parameter, instructions in ranges.items():
+            self.symbols[parameter].init = instructions
+        program = Program(name, kind, list(self.symbols.values()), self.code, main, metadata)
+        verify.verify(program, self.symbol_lines, self.code_lines)
+        return program
+
+    def start_section(self, names: list[str]) -> None:
+        name = " ".join(names)
+        if name != MAIN and not (name in self.symbols and self.symbols[name].is_parameter):
+            raise self.error(f"code section '{name}' belongs to no parameter")
+        self.sections.append((name, len(self.code)))
+
+    def symbol(self, words: list[str], hints: Hints) -> None:
+        name_at = 3 if words[1:2] in (["closure"], ["struct"]) else 2
+        if words[0] not in _KINDS or len(words) <= name_at:
+            raise self.error("expected a symbol: its kind, type and name")
+        symbol = Symbol(words[name_at], _KINDS[words[0]], self.type(" ".join(words[1:name_at])))
+        if symbol.name in self.symbols:
+            raise self.error(f"symbol '{symbol.name}' is declared twice")
+        if verify.has_values(symbol):
+            symbol.values = self.values(symbol.type, words[name_at + 1 :])
+        symbol.metadata = self.metadata(hints)
+        symbol.fields = tuple(dict(hints).get("structfields", ()))
+        self.symbols[symbol.name] = symbol
+        self.symbol_lines.append(self.here)
+
+    def type(self, text: str) -> Type:
+        match = _TYPE.fullmatch(text)
+        if not match or (match[4] and match[4] not in BASIC_TYPES):
+            raise self.error(f"unknown type '{text}'")
+        length = 0 if match[5] is None else int(match[5] or UNSIZED)
+        type = Type(match[1] or match[2] or match[4], length, match[3] or "")
+        self.scalars += type.size
+        if fault := verify.size_fault(type, self.scalars):
+            raise self.error(fault)
+        return type
+
+    def values(self, type: Type, words: Sequence[str]) -> tuple[Scalar, ...]:
+        """The values given, and zeros for those that a short initialiser list left out."""
+        return tuple(self.scalar(type, word) for word in words) + zeros(type, type.size - len(words))
+
+    def scalar(self, type: Type, word: str) -> Scalar:
+        if type.base == "int":
+            return self.integer(word)
+        try:
+            if type.base != "string":
+                return float32(float(word))
+            if _QUOTED.fullmatch(word):
+                return unquote(word)
+        except ValueError:
+            pass
+        raise self.error(f"{word} is not a value of type {type.element}")
+
+    def integer(self, word: str) -> int:
+        try:
+            return int32(int(word))
+        except ValueError:
+            raise self.error(f"{word} is not an integer") from None
+
+    def metadata(self, hints: Hints) -> tuple[Metadatum, ...]:
+        found = []
+        for name, items in hints:
+            if name == "meta":
+                if len(items) < 2:
+                    raise self.error("%meta needs a type, a name and a value")
+                type = self.type(items[0])
+                found.append(Metadatum(items[1], type, self.values(type, items[2:])))
+        return tuple(found)
+
+    def instruction(self, words: list[str], hints: Hints) -> None:
+        op, *operands = words
+        jumps = tuple(self.integer(word) for word in operands if word[0].isdigit())
+        try:
+            args = tuple(self.symbols[word] for word in operands if not word[0].isdigit())
+        except KeyError as unknown:
+            raise self.error(f"unknown symbol {unknown}") from None
+        access = ("w" + "r" * len(args))[: len(args)]
+        for name, items in hints:
+            if name == "filename" and items:
+                # oslc does not escape the backslashes of Windows paths here.
+                self.source = self.source._replace(file=items[0].strip('"'))
+            elif name == "line" and items:
+                self.source = self.source._replace(line=self.integer(items[0]))
+            elif name == "argrw" and items:
+                access = items[0].strip('"')
+        self.code.append(Instruction(op, args, access, self.source if self.source.line else self.here, jumps))
+        self.code_lines.append(self.here)
+
+
+def _hint(token: str) -> tuple[str, list[str]]:
+    name, _, inside = token[1:].partition("{")
+    return name, _HINT_ITEM.findall(inside[:-1])

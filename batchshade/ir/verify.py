@@ -1,0 +1,132 @@
+"""Check that a Program is well formed, so that later stages may rely on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from batchshade.errors import CompileError, Location, did_you_mean
+from batchshade.ir.shader import Instruction, Kind, Program, Symbol
+from batchshade.stdlib.table import OPS
+from batchshade.types import GLOBALS, INT, STRING, UNSIZED, Type
+
+MAX_SYMBOL_SCALARS = 1 << 20
+MAX_PROGRAM_SCALARS = 1 << 23
+MAX_NESTING = 1000
+
+LOOPS = ("for", "while", "dowhile")
+
+
+class _Shape(NamedTuple):
+    args: tuple[Type, ...] = ()
+    jumps: int = 0
+
+
+_CONTROL = {
+    "if": _Shape((INT,), 2),
+    "functioncall": _Shape((STRING,), 1),
+    **dict.fromkeys(LOOPS, _Shape((INT,), 4)),
+    **dict.fromkeys(("break", "continue", "return", "exit", "nop"), _Shape()),
+}
+
+# The instructions that the language's syntax compiles to, by their least and greatest number of arguments.
+_SYNTAX = {
+    name: counts
+    for counts, names in {
+        (2, 2): "assign arraycopy neg compl",
+        (3, 3): "add sub mul div mod eq neq lt le gt ge bitand bitor xor shl shr aref aassign compref compassign",
+        (4, 4): "mxcompref mxcompassign",
+        (4, 5): "color point vector normal",
+        (2, 18): "matrix",
+        (2, MAX_SYMBOL_SCALARS): "closure",
+    }.items()
+    for name in names.split()
+}
+
+
+class _Block(NamedTuple):
+    end: int
+    in_loop: bool
+    depth: int
+
+
+def verify(program: Program, symbol_lines: Sequence[Location] = (), code_lines: Sequence[Location] = ()) -> None:
+    """Raise CompileError at the first fault. The two lists give each item's place in a `.oso` file."""
+    names = {symbol.name for symbol in program.symbols}
+    for index, symbol in enumerate(program.symbols):
+        if fault := _symbol_fault(symbol, names):
+            raise CompileError.at(symbol_lines[index] if symbol_lines else Location(program.name), fault)
+    for section in (*(symbol.init for symbol in program.symbols), program.main):
+        for index, fault in _section_faults(program.code, section):
+            raise CompileError.at(code_lines[index] if code_lines else program.code[index].location, fault)
+
+
+def has_values(symbol: Symbol) -> bool:
+    return (symbol.is_parameter or symbol.kind is Kind.CONST) and symbol.type.base not in ("closure", "struct")
+
+
+def size_fault(type: Type, program_scalars: int) -> str:
+    if type.size > MAX_SYMBOL_SCALARS:
+        return f"'{type}' is too large: an array may hold {MAX_SYMBOL_SCALARS} numbers"
+    if program_scalars > MAX_PROGRAM_SCALARS:
+        return f"the shader is too large: its variables may hold {MAX_PROGRAM_SCALARS} numbers in all"
+    return ""
+
+
+def _symbol_fault(symbol: Symbol, names: set[str]) -> str:
+    name, type, count = symbol.name, symbol.type, len(symbol.values)
+    if symbol.kind is Kind.GLOBAL and GLOBALS.get(name) != type:
+        return f"there is no global '{type} {name}'"
+    if type.length == UNSIZED and not symbol.is_parameter:
+        return f"'{name}' has no length, which only a parameter may lack"
+    if symbol.kind is Kind.CONST and not has_values(symbol):
+        return f"a constant cannot be a {type}"
+    if has_values(symbol) and (count % type.components if type.length == UNSIZED else count != type.size):
+        return f"'{type} {name}' has {count} values"
+    if symbol.is_parameter:
+        for field in symbol.fields:
+            if f"{name}.{field}" not in names:
+                return f"struct '{name}' has no symbol for its field '{field}'"
+    return ""
+
+
+def _section_faults(code: Sequence[Instruction], section: range) -> Iterator[tuple[int, str]]:
+    blocks = [_Block(section.stop, False, 0)]
+    for index in section:
+        while blocks[-1].end <= index:
+            blocks.pop()
+        instruction, block = code[index], blocks[-1]
+        op, jumps = instruction.op, instruction.jumps
+        if fault := _instruction_fault(instruction):
+            yield index, fault
+        elif op in ("break", "continue") and not block.in_loop:
+            yield index, f"'{op}' is outside any loop"
+        elif jumps:
+            if any(a > b for a, b in pairwise((index + 1, *jumps, block.end))):
+                yield index, f"the jumps of '{op}' do not nest in the block around it"
+            if block.depth >= MAX_NESTING:
+                yield index, f"conditionals, loops and calls nest more than {MAX_NESTING} deep"
+            in_loop = op in LOOPS or (op == "if" and block.in_loop)
+            blocks += [_Block(end, in_loop, block.depth + 1) for end in reversed(jumps)]
+
+
+def _instruction_fault(instruction: Instruction) -> str:
+    op, args = instruction.op, instruction.args
+    if len(instruction.access) != len(args) or instruction.access.strip("rwW-"):
+        return f"'{op}' has {len(args)} arguments, but marks them \"{instruction.access}\""
+    for symbol, access in zip(args, instruction.access, strict=True):
+        if symbol.kind is Kind.CONST and access in "wW":
+            return f"'{op}' writes to a constant"
+    shape = _CONTROL.get(op)
+    if len(instruction.jumps) != (shape.jumps if shape else 0):
+        return f"'{op}' cannot have {len(instruction.jumps)} jumps"
+    if shape is not None:
+        fits = tuple(symbol.type for symbol in args) == shape.args
+    elif op in _SYNTAX:
+        fits = _SYNTAX[op][0] <= len(args) <= _SYNTAX[op][1]
+    elif op in OPS:
+        fits = True
+    else:
+        return f"unknown instruction '{op}'{did_you_mean(op, [*_CONTROL, *_SYNTAX, *OPS])}"
+    return "" if fits else f"'{op}' cannot take ({', '.join(str(symbol.type) for symbol in args)})"
