@@ -38,6 +38,8 @@ class Op:
     # The globals and other state of a point that it reads or writes without naming them.
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    # The types of the state that each instruction keeps for a point, given its operands and whether it is in a loop.
+    slots: Callable[[Sequence[Operand], bool], Sequence[Type]] | None = None
 
     @cached_property
     def signatures(self) -> tuple[Signature, ...]:

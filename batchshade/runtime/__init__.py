@@ -1,0 +1,1 @@
+"""What runs a program and holds its data: batches, the interpreter, the tape, and what is read from it."""

@@ -1,0 +1,71 @@
+"""The caller's arrays as columns, one for each scalar of an OSL type. Numbers are never copied."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchshade.errors import InputError
+from batchshade.lanes.host import Column
+from batchshade.stdlib.interning import intern_all
+from batchshade.types import Type
+
+
+class Dual(NamedTuple):
+    """A value with its derivatives along the image's x and y. Each part may be uniform or varying."""
+
+    value: Any
+    dx: Any = 0.0
+    dy: Any = 0.0
+
+
+def columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> list[Column]:
+    """From one value, an array with a row for each point, or a tuple with a number or an array for each scalar.
+
+    A uniform column has no dimensions. If `size` is given, the varying ones must have that length.
+    """
+    if isinstance(value, tuple) and len(value) == type_.size > 1:
+        columns = [_split(what, part, Type(type_.base if not type_.is_float_based else "float"))[0] for part in value]
+    else:
+        columns = _split(what, value, type_)
+    for column in columns:
+        if size is not None and column.ndim and len(column) not in (size, 1):
+            raise InputError(f"{what} has {len(column)} points, but the batch has {size}")
+    return [column[0] if column.shape == (1,) and size not in (None, 1) else column for column in columns]
+
+
+def dual_columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> list[Column]:
+    """The value's columns, then those of each derivative, which are zero unless it is a `Dual`."""
+    if not isinstance(value, Dual):
+        return columns_of(what, value, type_, size) + [np.float32(0)] * (2 * type_.size)
+    names = (what, f"{what}'s dx", f"{what}'s dy")
+    return [column for name, part in zip(names, value, strict=True) for column in columns_of(name, part, type_, size)]
+
+
+def _split(what: str, value: Any, type_: Type) -> list[Column]:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{what} is not an array: its rows differ in length") from None
+    if type_.base == "string":
+        if array.dtype.kind not in "UOT" or not all(isinstance(item, str) for item in array.flat):
+            raise InputError(f"{what} must hold strings, not {array.dtype}")
+        array = intern_all(array.flat).reshape(array.shape)
+    elif array.dtype.kind not in ("biuf" if type_.is_float_based else "biu"):
+        raise InputError(f"{what} must hold {'numbers' if type_.is_float_based else 'integers'}, not {array.dtype}")
+    if not array.ndim and (type_.base != "matrix" or array == 0):
+        return [array[()]] * type_.size
+    shape = shape_of(type_)
+    if array.shape == shape:
+        return list(array.ravel())
+    if array.shape[1:] == shape and array.ndim:
+        return [array[(slice(None), *index)] for index in np.ndindex(shape)]
+    per_point = str(("n", *shape)).replace("'", "")
+    raise InputError(f"{what} is {type_}, so it needs shape {shape} or {per_point}, not {array.shape}")
+
+
+def shape_of(type_: Type) -> tuple[int, ...]:
+    """The NumPy shape of one value."""
+    element = {1: (), 3: (3,), 16: (4, 4)}[type_.components]
+    return (type_.length, *element) if type_.is_array else element

@@ -1,0 +1,66 @@
+"""What services and buffers see of one call to `shade`."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.errors import ShadeError
+from batchshade.lanes.graph import DTYPES
+from batchshade.lanes.host import Binding, Buffer, Column, Depends, Service
+from batchshade.lanes.primitives import is_varying
+
+if TYPE_CHECKING:
+    from batchshade.runtime.batch import Batch
+    from batchshade.runtime.renderer import Renderer
+
+Kept = TypeVar("Kept")
+
+
+class Host:
+    def __init__(self, batch: Batch, renderer: Renderer, timeout: float | None = None) -> None:
+        self.batch, self.renderer, self.timeout = batch, renderer, timeout
+        self.deadline = math.inf if timeout is None else time.monotonic() + timeout
+        # Read by kernels on every back edge; anything but zero stops them.
+        self.cancelled = np.zeros(1, np.int32)
+        self._kept: dict[Hashable, Any] = {}
+
+    def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """State that a service needs for the length of this call."""
+        if key not in self._kept:
+            self._kept.setdefault(key, make())
+        return cast(Kept, self._kept[key])
+
+    def check_deadline(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise ShadeError(f"shading took longer than its timeout of {self.timeout:g} s")
+        if self.cancelled[0]:
+            raise ShadeError("shading was interrupted")
+
+    def words(self, buffer: Buffer) -> NDArray[np.int32]:
+        return buffer.words(self, *buffer.static)
+
+    def answer(self, service: Service, args: Sequence[Column]) -> list[Column]:
+        """The answers for these points, uniform if all the arguments are."""
+        count = max((len(arg) for arg in args if is_varying(arg)), default=0)
+        answers = service.answer(self, *service.static, *(np.broadcast_to(arg, count or 1) for arg in args))
+        columns = [np.asarray(answer, DTYPES[kind]) for kind, answer in zip(service.results, answers, strict=True)]
+        return [column if count and column.ndim else column.flat[0] for column in columns]
+
+    def inputs(self, bindings: Sequence[Binding]) -> list[Column]:
+        """Each input over the whole batch. A varying one is the caller's own array, of any number type and stride."""
+        answers: dict[tuple[Service, tuple[Any, ...]], Sequence[Column]] = {}
+        columns = []
+        for service, args, result in bindings:
+            if (service, args) not in answers:
+                points = (None,) if service.depends is Depends.POINT else ()
+                answers[service, args] = service.answer(self, *service.static, *points, *(np.array([a]) for a in args))
+            column = np.asarray(answers[service, args][result])
+            varies = service.depends is Depends.POINT and column.ndim and column.strides[0]
+            columns.append(column if varies else DTYPES[service.results[result]](column.flat[0]))
+        return columns

@@ -1,0 +1,50 @@
+"""A function laid out for the interpreter: what each statement needs, and which values die with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from batchshade.lanes.graph import Compound, Function, Loop, Node, Statement, defined_by
+from batchshade.lanes.primitives import PRIMITIVES
+
+
+class Step(NamedTuple):
+    statement: Any
+    evaluate: Callable[..., Any] | None  # for a plain primitive
+    args: tuple[Node, ...]
+    dead: tuple[Node, ...]
+    needs: tuple[Node, ...] = ()  # the outer values that a compound statement's body reads
+    body: tuple[Step, ...] = ()
+
+
+def plan_of(function: Function) -> tuple[Step, ...]:
+    if "plan" not in function.derived:
+        function.derived["plan"] = _plan(function.body, _variables(function.results))[0]
+    steps: tuple[Step, ...] = function.derived["plan"]
+    return steps
+
+
+def _variables(nodes: Iterable[Node]) -> set[Node]:
+    return {node for node in nodes if node.op != "const"}
+
+
+def _plan(block: Sequence[Statement], live: set[Node]) -> tuple[tuple[Step, ...], set[Node]]:
+    """The steps, and the values that are live before them, given those live after."""
+    steps = []
+    for statement in reversed(block):
+        body: tuple[Step, ...] = ()
+        needs: set[Node] = set()
+        if isinstance(statement, Compound):
+            body, needs = _plan(statement.body, set())
+            if isinstance(statement, Loop):
+                needs.difference_update(statement.results)
+                body = tuple(step._replace(dead=tuple(set(step.dead) - needs)) for step in body)
+        defined = defined_by(statement)
+        used = _variables(statement.args) | needs
+        dead = tuple(used.union(defined) - live)
+        live.difference_update(defined)
+        live |= used
+        primitive = PRIMITIVES.get(statement.op) if isinstance(statement, Node) else None
+        steps.append(Step(statement, primitive and primitive.evaluate, statement.args, dead, tuple(needs), body))
+    return tuple(reversed(steps)), live

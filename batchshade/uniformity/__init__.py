@@ -1,0 +1,1 @@
+"""Uniform against varying: decided at each assignment for the interpreter, and ahead of time for kernels."""
