@@ -1,0 +1,100 @@
+"""The renderer's answers during one call to `shade`: asked for once, checked, and kept as columns."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.lanes.host import Column
+from batchshade.runtime import transforms
+from batchshade.runtime.batch import Batch
+from batchshade.runtime.named_values import absent, array_type, found_columns
+from batchshade.runtime.tracing import Rays, Traced
+from batchshade.types import UNSIZED, Type
+
+if TYPE_CHECKING:
+    from batchshade.runtime.renderer import Renderer
+
+Answer = TypeVar("Answer")
+
+# These are "common" space unless the renderer places them.
+_ALWAYS_KNOWN = ("world", "object", "shader")
+
+
+class Scene:
+    """Each lookup gives columns over the whole batch, of which the first says which points have an answer."""
+
+    def __init__(self, renderer: Renderer, batch: Batch) -> None:
+        self._renderer, self._batch = renderer, batch
+        self._answers: dict[Hashable, Any] = {}
+        self._traced = Traced()
+        # So that a renderer's methods need not be safe for the threads of one call.
+        self._lock = threading.RLock()
+
+    def userdata(self, type_: Type, name: str) -> list[Column]:
+        def columns() -> list[Column]:
+            value = self._renderer.get_userdata(self._batch, name, type_)
+            return found_columns(f"the userdata '{name}'", value, type_, len(self._batch))
+
+        return self._once(("userdata", type_, name), columns)
+
+    def attribute(self, type_: Type, owner: str, name: str, index: int | None = None) -> list[Column]:
+        if index is None:
+            return self._attribute(type_, owner, name)[1]
+        whole, (found, *columns) = self._attribute(type_.array(UNSIZED), owner, name)
+        start = index * type_.size
+        if not 0 <= start <= whole.size - type_.size:
+            return absent(type_)
+        return [found, *(columns[part * whole.size + start + each] for part in range(3) for each in range(type_.size))]
+
+    def _attribute(self, type_: Type, owner: str, name: str) -> tuple[Type, list[Column]]:
+        def typed_columns() -> tuple[Type, list[Column]]:
+            what = f"the attribute '{name}'" + (f" of '{owner}'" if owner else "")
+            value = self._renderer.get_attribute(self._batch, owner, name, type_)
+            if value is None and not owner:
+                what, value = f"the userdata '{name}'", self._renderer.get_userdata(self._batch, name, type_)
+            sized = array_type(what, value, type_.element) if type_.length == UNSIZED else type_
+            return sized, found_columns(what, value, sized, len(self._batch))
+
+        return self._once(("attribute", type_, owner, name), typed_columns)
+
+    def matrix(self, for_normals: bool, source: str, target: str) -> list[Column]:
+        """Whether both spaces are known, whether the source is, whether the matrix is affine, and the matrix."""
+
+        def columns() -> list[Column]:
+            start, end = self._space(source), self._space(target)
+            first, second = (end, start) if for_normals else (start, end)
+            matrices = first.to_common if first is not second else transforms.COMMON.to_common
+            if second is not transforms.COMMON and second is not first:
+                matrices = matrices @ transforms.inverted(second.to_common)
+            matrices = np.swapaxes(matrices, -1, -2) if for_normals else matrices
+            return [start.known & end.known, start.known, *transforms.matrix_columns(matrices)]
+
+        return self._once(("matrix", for_normals, source, target), columns)
+
+    def _space(self, name: str) -> transforms.Space:
+        def space() -> transforms.Space:
+            value = None if name == "common" else self._renderer.get_transform(self._batch, name)
+            if value is None:
+                return transforms.COMMON if name in ("common", *_ALWAYS_KNOWN) else transforms.UNKNOWN
+            return transforms.space_of(f"the transform '{name}'", value, self._batch.input("time")[0], len(self._batch))
+
+        return self._once(("space", name), space)
+
+    def trace(self, points: NDArray[np.int32], columns: Sequence[Column]) -> list[Column]:
+        with self._lock:
+            return self._traced.add(self._renderer.trace(self._batch, Rays.of(points, columns)), len(points))
+
+    def message(self, name: str, type_: Type, rays: NDArray[np.int32]) -> list[Column]:
+        with self._lock:
+            return self._traced.message(name, type_, rays)
+
+    def _once(self, question: Hashable, answer: Callable[[], Answer]) -> Answer:
+        with self._lock:
+            if question not in self._answers:
+                self._answers[question] = answer()
+            return cast(Answer, self._answers[question])

@@ -1,0 +1,59 @@
+"""`trace`, and the messages about the last ray that a point traced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from batchshade.errors import did_you_mean
+from batchshade.lanes import Bool, Depends, Service, ask
+from batchshade.lanes.graph import DTYPES
+from batchshade.lanes.host import Column
+from batchshade.stdlib.call import Call
+from batchshade.stdlib.interning import text_of
+from batchshade.stdlib.lookups import fill_rows, positions_by_number, scene_of
+from batchshade.stdlib.shading_globals import with_derivatives
+from batchshade.stdlib.table import call_op
+from batchshade.stdlib.values import Str, assemble, convert, kinds_of
+from batchshade.types import FLOAT, INT, STRING, Type
+
+_OPTIONS = {"mindist": (FLOAT, 0.0), "maxdist": (FLOAT, 1e30), "shade": (INT, 0), "traceset": (STRING, "")}
+
+
+def _trace(host: Any, points: Column, *columns: Column) -> Sequence[Column]:
+    answers: Sequence[Column] = scene_of(host).trace(points, columns)
+    return answers
+
+
+@call_op("int trace(point, vector, options)", derivatives_of=lambda operands: (1, 2), writes=("trace",))
+def trace(call: Call) -> None:
+    settings = {name: assemble(type_, [default]) for name, (type_, default) in _OPTIONS.items()}
+    for name, given in call.options(3).items():
+        if name in _OPTIONS and given.type in (_OPTIONS[name][0], INT if _OPTIONS[name][0] == FLOAT else None):
+            settings[name] = convert(given.get(), _OPTIONS[name][0])
+        else:
+            hint = "" if name in _OPTIONS else did_you_mean(name, _OPTIONS)
+            call.fault(Bool.of(True), 'trace has no %s option "%s"%s', str(given.type), name, hint)
+    ray = [scalar for triple in call.values(1, 3) for part in (triple, triple.dx, triple.dy) for scalar in part]
+    hit, number = ask(Service("trace", "ii", _trace, Depends.POINT_ON_DEMAND), *ray, *settings.values())
+    call.layer.shared("trace").set(number)
+    call.args[0].set(hit)
+
+
+def _message(host: Any, type_: Type, names: Column, rays: Column) -> Sequence[Column]:
+    answers = [np.empty(len(rays), DTYPES[kind]) for kind in "i" + 3 * kinds_of(type_)]
+    distinct, numbers = np.unique(names, return_inverse=True)
+    for name, asking in zip(distinct.tolist(), positions_by_number(numbers), strict=True):
+        fill_rows(answers, asking, scene_of(host).message(text_of(name), type_, rays[asking]), slice(None))
+    return answers
+
+
+def traced_message(call: Call, name: Str, type_: Type) -> tuple[Bool, Any]:
+    """Whether the renderer gave this message for the point's last ray, and its value with derivatives."""
+    if type_.base == "closure":
+        return Bool.of(False), assemble(type_, [0] * type_.size)
+    service = Service("message of a ray", "i" + 3 * kinds_of(type_), _message, Depends.BATCH, (type_,))
+    found, *scalars = ask(service, name, call.layer.shared("trace").get())
+    return found != 0, with_derivatives(type_, scalars)
