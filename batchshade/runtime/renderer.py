@@ -23,6 +23,11 @@ class Renderer:
     `fprintf` may write only under `writable_folder`, and nowhere if that is None.
     """
 
+    # What one "common" unit of length and of time stands for, and the frame rate, for `transformu`.
+    meters_per_unit = 1.0
+    seconds_per_unit = 1.0
+    frames_per_second = 24.0
+
     def __init__(
         self,
         *,

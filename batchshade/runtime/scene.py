@@ -23,6 +23,7 @@ Answer = TypeVar("Answer")
 
 # These are "common" space unless the renderer places them.
 _ALWAYS_KNOWN = ("world", "object", "shader")
+_METERS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0, "in": 0.0254, "ft": 0.3048, "mi": 1609.344}
 
 
 class Scene:
@@ -75,6 +76,24 @@ class Scene:
             return [start.known & end.known, start.known, *transforms.matrix_columns(matrices)]
 
         return self._once(("matrix", for_normals, source, target), columns)
+
+    def unit_ratio(self, source: str, target: str) -> list[Column]:
+        """Whether the two units measure the same thing, and how many of the target make one of the source."""
+        renderer = self._renderer
+        times = {"common": renderer.seconds_per_unit, "s": 1.0, "frames": 1 / renderer.frames_per_second}
+        if source in times and target in times:
+            return [np.True_, np.float64(times[source] / times[target])]
+        (source_known, above), (target_known, below) = self._in_meters(source), self._in_meters(target)
+        with np.errstate(all="ignore"):
+            return [source_known & target_known & (below != 0), np.divide(above, below)]
+
+    def _in_meters(self, unit: str) -> tuple[Column, Column]:
+        if unit in _METERS:
+            return np.True_, _METERS[unit]
+        known, matrices = self._space(unit)
+        # A space that stretches its axes unequally counts with their geometric mean.
+        stretch = self._once(("stretch", unit), lambda: np.cbrt(np.abs(np.linalg.det(matrices[..., :3, :3]))))
+        return known, stretch * self._renderer.meters_per_unit
 
     def _space(self, name: str) -> transforms.Space:
         def space() -> transforms.Space:

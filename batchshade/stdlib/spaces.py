@@ -99,3 +99,12 @@ def getmatrix(call: Call) -> None:
     way = _checked(call, *call.values(1, 3))
     call.args[3].set(way.matrix)
     call.args[0].set(way.known)
+
+
+@call_op("float transformu(string, float)", "float transformu(string, string, float)")
+def transformu(call: Call) -> None:
+    *units, amount = call.values()
+    source, target = units if len(units) == 2 else (Str.of("common"), units[0])
+    convertible, (ratio,) = look_up("unit_ratio", "f", (), source, target)
+    call.fault(~convertible, 'cannot convert units of "%s" to "%s"', source, target)
+    call.args[0].set(select(convertible, amount * ratio, amount))

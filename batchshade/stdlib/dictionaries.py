@@ -1,0 +1,97 @@
+"""`dict_find`, `dict_next` and `dict_value`."""
+
+from __future__ import annotations
+
+import re
+import threading
+from typing import Any
+
+from batchshade.lanes import Int, select
+from batchshade.stdlib.call import Call
+from batchshade.stdlib.numerals import leading_float, leading_int
+from batchshade.stdlib.rowwise import in_python
+from batchshade.stdlib.table import call_op, op
+from batchshade.stdlib.xml_documents import Node, document
+from batchshade.types import INT, STRING, Type
+
+_NOT_FOUND, _BAD_DICTIONARY = 0, -1
+_COMMA = re.compile(r"\s*,?")
+
+
+class _Nodes:
+    """The nodes that one call to `shade` has found, by number, each with the number of its query's next match."""
+
+    def __init__(self) -> None:
+        self.found: dict[int, tuple[Node, int]] = {}
+        self._answers: dict[tuple[int | str, str], tuple[int, str]] = {}
+        self._lock = threading.Lock()
+
+    def find(self, start: int | str, query: str) -> tuple[int, str]:
+        """The first match, and any problem."""
+        with self._lock:
+            if (start, query) not in self._answers:
+                self._answers[start, query] = self._search(start, query)
+            return self._answers[start, query]
+
+    def _search(self, start: int | str, query: str) -> tuple[int, str]:
+        if isinstance(start, int) and start not in self.found:
+            return _NOT_FOUND, ""
+        origin = None
+        try:
+            origin = document(start) if isinstance(start, str) else self.found[start][0]
+            matches = origin.select(query)
+        except ValueError as problem:
+            return _BAD_DICTIONARY if origin is None else _NOT_FOUND, str(problem)
+        first, last = len(self.found) + 1, len(self.found) + len(matches)
+        for number, match in enumerate(matches, first):
+            self.found[number] = match, number + 1 if number < last else _NOT_FOUND
+        return first if matches else _NOT_FOUND, ""
+
+
+def _nodes(host: Any) -> _Nodes:
+    nodes: _Nodes = host.keep(_Nodes, _Nodes)
+    return nodes
+
+
+def _dict_find(host: Any, start: int | str, query: str) -> tuple[int, str]:
+    return _nodes(host).find(start, query)
+
+
+@call_op("int dict_find(string, string)", "int dict_find(int, string)")
+def dict_find(call: Call) -> None:
+    number, problem = in_python(_dict_find, [INT, STRING], *call.values(), takes_host=True)
+    call.fault(problem != "", "dict_find: %s", problem)
+    call.args[0].set(number)
+
+
+def _dict_next(host: Any, number: int) -> int:
+    return _nodes(host).found.get(number, (None, _NOT_FOUND))[1]
+
+
+@op("int dict_next(int)")
+def dict_next(number: Int) -> Any:
+    return in_python(_dict_next, [INT], number, takes_host=True)[0]
+
+
+def _dict_value(host: Any, type_: Type, number: int, attribute: str) -> tuple[bool, list[Any]]:
+    node, _ = _nodes(host).found.get(number, (None, _NOT_FOUND))
+    text = node.value(attribute) if node else None
+    if text is None or type_.base == "closure" or (type_.base == "string" and type_.size > 1):
+        return False, [0] * type_.size
+    if type_.base == "string":
+        return True, [text]
+    numbers, position = [], 0
+    for _ in range(type_.size):
+        value, position = (leading_float if type_.is_float_based else leading_int)(text, position)
+        position = next(_COMMA.finditer(text, position)).end()
+        numbers.append(value)
+    return True, numbers
+
+
+@call_op("int dict_value(int, string, output any)")
+def dict_value(call: Call) -> None:
+    destination = call.args[3]
+    types = [INT, destination.type]
+    found, value = in_python(_dict_value, types, *call.values(1, 3), static=(destination.type,), takes_host=True)
+    destination.set(select(found != 0, value, destination.get()))
+    call.args[0].set(found)

@@ -1,0 +1,81 @@
+"""`regex_search` and `regex_match`, in the ECMAScript dialect that OSL has from C++, over bytes."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+from batchshade.errors import Location, ShadeError
+from batchshade.stdlib.call import Call
+from batchshade.stdlib.formatting import to_bytes
+from batchshade.stdlib.rowwise import in_python
+from batchshade.stdlib.table import call_op
+from batchshade.types import INT, STRING
+
+MOST_SECONDS = 2.0
+# The `regex` package writes counted repeats out in full, so nested ones multiply.
+MOST_EXPANDED_LENGTH = 100_000
+
+_TOKEN = re.compile(rb"\\.|\[(?:\[:\w+:\]|\\.|[^\]\\])*+\]?|\{(\d++)(?:,\d*+)?\}|.", re.DOTALL)
+_IN_PYTHON = {b"$": rb"\Z", b".": rb"[^\n\r]", b"[]": rb"(?!)", b"[^]": rb"[\s\S]"}
+
+
+def _translated(pattern: bytes) -> bytes:
+    pieces, open_groups, length, last = [], [], 0, 0
+    for token in _TOKEN.finditer(pattern):
+        pieces.append(_IN_PYTHON.get(token[0], token[0]))
+        if token[1]:
+            repeated = last * max(1, int(token[1][:12]))
+            length, last = length + repeated - last, repeated
+        else:
+            if token[0] == b"(":
+                open_groups.append(length)
+            length += 1
+            last = length - open_groups.pop() if token[0] == b")" and open_groups else 1
+        if length > MOST_EXPANDED_LENGTH:
+            raise ValueError(f"with its repeats written out, it passes the limit of {MOST_EXPANDED_LENGTH} items")
+    return b"".join(pieces)
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(pattern: str) -> tuple[Any, str]:
+    """The expression, or None and what is wrong with it."""
+    import regex
+
+    try:
+        return regex.compile(_translated(to_bytes(pattern)), regex.ASCII, cache_pattern=False), ""
+    except RecursionError:
+        return None, "its groups nest too deeply"
+    except (regex.error, ValueError, OverflowError, KeyError) as error:
+        return None, str(getattr(error, "msg", error))
+
+
+def _search(where: Location, whole: bool, room: int, subject: str, pattern: str) -> tuple[str, bool, list[int]]:
+    expression, problem = _compiled(pattern)
+    data = to_bytes(subject)
+    try:
+        match = expression and (expression.fullmatch if whole else expression.search)(data, timeout=MOST_SECONDS)
+    except (TimeoutError, MemoryError):
+        message = f"the regular expression {pattern!r:.200} passed its limit of {MOST_SECONDS:g} s on {subject!r:.200}"
+        raise ShadeError(f"{where}: {message}") from None
+    # As in OSL, a group that took no part is empty at the subject's end, and spare places hold the pattern's length.
+    positions = [end if end >= 0 else len(data) for span in match.regs for end in span] if match else []
+    return problem, bool(match), (positions + [len(to_bytes(pattern))] * room)[:room]
+
+
+@call_op(
+    "int regex_match(string, string)",
+    "int regex_match(string, output int[], string)",
+    "int regex_search(string, string)",
+    "int regex_search(string, output int[], string)",
+)
+def regex_search(call: Call) -> None:
+    subject, pattern, results = call.args[1].get(), call.args[-1].get(), call.args[2:-1]
+    static = (call.location, call.name == "regex_match", results[0].type.length if results else 0)
+    types = [STRING, INT, *(each.type for each in results)]
+    problem, found, *positions = in_python(_search, types, subject, pattern, static=static)
+    call.fault(problem != "", 'bad regular expression "%s": %s', pattern, problem)
+    for array, value in zip(results, positions, strict=True):
+        array.set(value)
+    call.args[0].set(found)
