@@ -1,0 +1,120 @@
+"""`batchshade shade`: shade a grid of points, as `testshade` does."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from batchshade.api import Group
+from batchshade.cli.shade.flags import CommandLine, usage
+from batchshade.cli.shade.grid import Grid
+from batchshade.cli.shade.images import DATA_FORMATS, Image
+from batchshade.cli.shade.layers import network_of
+from batchshade.cli.shade.options import Options
+from batchshade.cli.shade.printing import Printer
+from batchshade.cli.shade.stage import Stage
+from batchshade.cli.shade.values import parameter_value
+from batchshade.errors import InputError
+from batchshade.ir.network import Network
+from batchshade.stdlib.call import Checks
+from batchshade.types import Type
+from batchshade.uniformity.statistics import Statistics
+
+_NO_FILE = "null"
+
+
+def run(argv: Sequence[str]) -> int:
+    line = CommandLine(argv)
+    if "help" in line:
+        print(usage())
+    else:
+        _Job(line).run()
+    return 0
+
+
+class _Job:
+    def __init__(self, line: CommandLine) -> None:
+        self.line, self.grid, options = line, Grid(line), Options(line)
+        (self.iterations,), (threads,) = line.counts("iters", "1", least=1), line.counts("t", "0", least=0)
+        engine = line.choice("engine", "auto", "interp", "jit")
+        policy = line.choice("policy", "diverged", "all-points-on")
+        data_format = line.choice("d", "", *DATA_FORMATS)
+        network = network_of(line, options)
+        checks = Checks(*(options.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
+        self.group = Group.from_network(network, checks=checks, policy=policy)
+        self.changes = dict(_changes(line, network))
+        outputs = list(_outputs(line, network))
+        self.names = list(dict.fromkeys(name for name, _, _ in outputs))
+        self.images = [
+            (name, Image(file, type_, self.grid, data_format))
+            for name, type_, file in outputs
+            if file != _NO_FILE and "print" not in line
+        ]
+        self.printer = Printer(repeats=options.switches["error_repeats"])
+        self.arguments: dict[str, Any] = {
+            "outputs": list(dict.fromkeys([*self.names, "Ci"])),
+            "engine": engine,
+            "threads": threads or os.cpu_count() or 1,
+            "stats": "runstats" in line,
+            "renderer": Stage(line, options, self.grid),
+        }
+
+    def run(self) -> None:
+        statistics, results = Statistics(), {}
+        for iteration in range(1, self.iterations + 1):
+            for band in self.grid.bands:
+                result = self.group.shade(self.grid.batch(band), out=results.get(len(band)), **self.arguments)
+                results[len(band)] = result
+                if self.arguments["stats"]:
+                    statistics.add(result.stats)
+                if iteration < self.iterations:
+                    self.printer.log(result.log)
+                else:
+                    self._keep(result, band)
+            if iteration == 1:
+                for name, value in self.changes.items():
+                    self.group[name] = value
+        for _, image in self.images:
+            image.write()
+        if self.arguments["stats"]:
+            print(statistics)
+
+    def _keep(self, result: Any, band: range) -> None:
+        if "print" in self.line:
+            values = {name.split(".", 1)[-1]: result[name] for name in self.names if _is_array(result[name])}
+            self.printer.log_with_values(result.log, values, band, self.grid.width)
+        else:
+            self.printer.log(result.log)
+        for name, image in self.images:
+            image.pixels[band.start : band.stop] = result[name].reshape(len(band), -1)
+
+
+def _is_array(output: Any) -> bool:
+    return hasattr(output, "dtype")
+
+
+def _changes(line: CommandLine, network: Network) -> Iterator[tuple[str, Any]]:
+    for given in line.every("reparam"):
+        layer = network.layers[network.number(given.operands[0])]
+        symbol = layer.parameter(given.operands[1])
+        if not layer.setting(symbol).interactive:
+            raise InputError(f"--reparam cannot change '{symbol.name}': give it first with --param:interactive=1")
+        yield f"{layer.name}.{symbol.name}", parameter_value(given, symbol.type)
+
+
+def _outputs(line: CommandLine, network: Network) -> Iterator[tuple[str, Type, str]]:
+    """The name, type and file of each. With none asked for, `Cout` is computed if there is one."""
+    for name, file in [given.operands for given in line.every("o")] or [("Cout", _NO_FILE)]:
+        try:
+            layer, symbol, _ = network.find(name)
+        except InputError:
+            if file == _NO_FILE:
+                continue
+            raise
+        type_ = network.layers[layer].type_of(symbol)
+        if file != _NO_FILE:
+            if not (type_.is_float_based or type_.base == "int" or "print" in line):
+                raise InputError(f"the output '{name}' is {type_}, which an image cannot hold")
+            print(f"Output {name} to {file}")
+        yield name, type_, file

@@ -1,0 +1,49 @@
+"""`--options`: the settings of OSL's shading system that change what shaders do."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from batchshade.cli.shade.flags import CommandLine
+from batchshade.errors import InputError, did_you_mean
+
+_SWITCHES = {
+    "range_checking": True,
+    "debug_nan": False,
+    "debug_uninit": False,
+    "error_repeats": False,
+    "userdata_isconnected": False,
+    "lazylayers": True,
+    "lazyglobals": True,
+    "lazyunconnected": True,
+    "lazyerror": True,
+    "lazytrace": True,
+}
+_TEXTS = {"colorspace": "Rec709", "searchpath:shader": "", "searchpath:texture": ""}
+_FROM_FLAGS = {"debugnan": "debug_nan", "debuguninit": "debug_uninit", "userdata_isconnected": "userdata_isconnected"}
+# These steer OSL's own optimiser and its dumps.
+_WITHOUT_EFFECT = re.compile(r"(opt|llvm|dump)_\w+|optimize|lazy_userdata")
+
+
+class Options:
+    def __init__(self, line: CommandLine) -> None:
+        self.switches = _SWITCHES | {option: True for flag, option in _FROM_FLAGS.items() if flag in line}
+        self.texts = _TEXTS | {"colorspace": line.words("colorspace", _TEXTS["colorspace"])[0]}
+        for given in line.every("options"):
+            for setting in re.findall(r'(?:"[^"]*"|[^,])+', given.operands[0]):
+                name, _, value = setting.partition("=")
+                self._set(name.strip(), value.strip().strip('"'))
+
+    def folders(self, name: str) -> list[str]:
+        return [folder for folder in self.texts[name].split(os.pathsep) if folder]
+
+    def _set(self, name: str, value: str) -> None:
+        if name in _TEXTS:
+            self.texts[name] = value
+        elif name in _SWITCHES:
+            if not value.isdecimal():
+                raise InputError(f"the option '{name}' takes 0 or 1, not '{value}'")
+            self.switches[name] = bool(value.strip("0"))
+        elif not _WITHOUT_EFFECT.fullmatch(name):
+            raise InputError(f"the option '{name}' is not supported{did_you_mean(name, _SWITCHES | _TEXTS)}")
