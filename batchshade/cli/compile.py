@@ -1,0 +1,141 @@
+"""`batchshade compile`: OSL source to `.oso`, with the flags of oslc."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass, field
+
+from batchshade.errors import InputError, did_you_mean
+from batchshade.frontend import osl
+from batchshade.frontend.files import read_text
+from batchshade.ir import oso
+
+USAGE = """\
+usage: batchshade compile [options] FILE.osl ...
+
+Options take one dash or two.
+  -o FILE         write here, rather than to NAME.oso, where NAME is the shader's name
+  -IFOLDER        also look here for #include files
+  -DNAME[=VALUE]  define a macro
+  -UNAME          undefine a macro
+  -Werror         treat warnings as errors
+  -q              print only errors
+  -v              also list the files read
+  -E              only preprocess, to standard output
+  -embed-source   append the preprocessed source to the .oso
+  -MD, -MMD       also write a makefile rule to FILE.d, with or without stdosl.h
+  -M, -MM         only print that rule
+  -MF FILE        write the rule here
+  -MT TARGET      the rule's target
+  -O0, -O1, -O2, -O, -Wall, -buffer
+                  accepted, with no effect: shaders are optimised when they are linked"""
+
+_WITH_VALUE = ("MF", "MT", "o", "I", "D", "U")
+_RULE_FLAGS = ("M", "MM", "MD", "MMD")
+_SWITCHES = (*_RULE_FLAGS, "h", "q", "v", "E", "Werror", "embed-source", "O", "O0", "O1", "O2", "Wall", "buffer")
+_LONG_NAMES = {
+    "help": "h",
+    "dependencies": "M",
+    "user-dependencies": "MM",
+    "write-dependencies": "MD",
+    "write-user-dependencies": "MMD",
+}
+
+
+@dataclass
+class _Options:
+    files: list[str] = field(default_factory=list)
+    switches: set[str] = field(default_factory=set)
+    values: dict[str, str] = field(default_factory=dict)
+    include_dirs: list[str] = field(default_factory=list)
+    defines: dict[str, str | None] = field(default_factory=dict)
+
+
+def run(argv: list[str]) -> int:
+    options = _parse(argv)
+    if not argv or "h" in options.switches:
+        print(USAGE)
+        return 0
+    if not options.files:
+        raise InputError("compile needs the name of a source file")
+    if len(options.files) > 1 and options.values:
+        raise InputError(f"-{next(iter(options.values))} applies to one source file, but there are several")
+    for file in options.files:
+        _compile(file, options)
+    return 0
+
+
+def _parse(argv: list[str]) -> _Options:
+    """By hand, since argparse cannot tell `-MFout.d` from `-M` with other flags."""
+    options, words = _Options(), iter(argv)
+    for word in words:
+        flag = word.removeprefix("-").removeprefix("-")
+        flag = _LONG_NAMES.get(flag, flag)
+        if not word.startswith("-"):
+            options.files.append(word)
+        elif flag in _SWITCHES:
+            options.switches.add(flag)
+        elif name := next(
+            (each for each in _WITH_VALUE if flag == each or (each != "o" and flag.startswith(each))), ""
+        ):
+            value = flag[len(name) :] or next(words, "")
+            if not value:
+                raise InputError(f"option '{word}' needs a value")
+            if name == "I":
+                options.include_dirs.append(value)
+            elif name in ("D", "U"):
+                macro, equals, body = value.partition("=")
+                options.defines[macro] = None if name == "U" else body if equals else "1"
+            else:
+                options.values[name] = value
+        else:
+            known = [f"-{each}" for each in (*_SWITCHES, *_LONG_NAMES) if len(each) > 2]
+            raise InputError(f"compile does not support the option '{word}'{did_you_mean(word, known)}")
+    return options
+
+
+def _compile(file: str, options: _Options) -> None:
+    switches, text = options.switches, read_text(file)
+    settings = osl.Settings(
+        include_dirs=options.include_dirs, defines=options.defines, warnings_are_errors="Werror" in switches
+    )
+    only_preprocesses = switches & {"E", "M", "MM"}
+    result = (osl.preprocess_source if only_preprocesses else osl.compile_source)(text, file, **settings)
+    if "q" not in switches:
+        for warning in result.warnings:
+            print(warning, file=sys.stderr)
+    if "v" in switches:
+        print("\n".join(f"Read {path}" for path in (file, *result.dependencies)))
+    if switches.intersection(_RULE_FLAGS):
+        _write_rule(file, result.dependencies, options)
+    if isinstance(result, osl.Compiled):
+        output, compiled = options.values.get("o", f"{result.program.name}.oso"), oso.write(result.program)
+        if os.path.exists(output) and os.path.samefile(output, file):
+            raise InputError(f"'{output}' is the source: the compiled shader would overwrite it")
+        if "embed-source" in switches:
+            compiled += f"%preprocessed_source\n{osl.preprocess_source(text, file, **settings).text}"
+        _save(output, compiled)
+        if "q" not in switches:
+            print(f"Compiled {file} -> {output}")
+    elif "E" in switches:
+        print(result.text, end="")
+
+
+def _write_rule(file: str, dependencies: tuple[str, ...], options: _Options) -> None:
+    stem, values = os.path.splitext(file)[0], options.values
+    listed = [path for path in dependencies if options.switches & {"M", "MD"} or path != osl.STDOSL]
+    needs = " \\\n  ".join(path.replace(" ", "\\ ") for path in (file, *listed))
+    rule = f"{values.get('MT') or values.get('o') or stem + '.oso'}: {needs}\n"
+    if "MF" in values or not options.switches & {"M", "MM"}:
+        _save(values.get("MF", f"{stem}.d"), rule)
+    else:
+        print(rule, end="")
+
+
+def _save(path: str, text: str) -> None:
+    try:
+        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"cannot write '{path}': {error.strerror}") from None

@@ -1,0 +1,91 @@
+"""The front end for Open Shading Language: preprocess, parse, check and generate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple, TypedDict, Unpack
+
+from batchshade.errors import Diagnostic
+from batchshade.frontend.files import FilePath, read_text
+from batchshade.frontend.osl.check import check, declare_library
+from batchshade.frontend.osl.generate import generate
+from batchshade.frontend.osl.macros import Macro
+from batchshade.frontend.osl.parse import parse
+from batchshade.frontend.osl.preprocessor import STDOSL, Defines, Preprocessor, as_text
+from batchshade.frontend.osl.report import Report
+from batchshade.frontend.osl.scopes import Names
+from batchshade.frontend.osl.tokens import Source, Token, split_lines
+from batchshade.frontend.recursion import deep_recursion
+from batchshade.ir.shader import Program
+
+__all__ = ["STDOSL", "Compiled", "Defines", "Preprocessed", "Settings", "compile_source", "preprocess_source"]
+
+_VERSION = {"OSL_VERSION_MAJOR": 1, "OSL_VERSION_MINOR": 15, "OSL_VERSION_PATCH": 6, "OSL_VERSION": 11506}
+
+
+class Compiled(NamedTuple):
+    program: Program
+    warnings: tuple[Diagnostic, ...]
+    # The paths of stdosl.h and of the files included.
+    dependencies: tuple[str, ...]
+
+
+class Preprocessed(NamedTuple):
+    text: str
+    warnings: tuple[Diagnostic, ...]
+    dependencies: tuple[str, ...]
+
+
+class Settings(TypedDict, total=False):
+    include_dirs: Iterable[FilePath]
+    defines: Defines | None
+    warnings_are_errors: bool
+
+
+def compile_source(text: str, file: str = "<source>", **settings: Unpack[Settings]) -> Compiled:
+    """Compile one shader, or raise CompileError. `file` names it, and its folder is searched for includes."""
+    with _compilation(text, file, settings) as (source, report):
+        tokens, dependencies = _preprocess(source, report, settings)
+        shader = check(parse(tokens, report), _library()[1], report)
+        report.stop_if_failed()
+        if shader is None:
+            raise report.fatal(source.start, "the file has no shader in it")
+        return Compiled(generate(shader, report), tuple(report.diagnostics), dependencies)
+
+
+def preprocess_source(text: str, file: str = "<source>", **settings: Unpack[Settings]) -> Preprocessed:
+    with _compilation(text, file, settings) as (source, report):
+        tokens, dependencies = _preprocess(source, report, settings)
+        return Preprocessed(as_text(tokens), tuple(report.diagnostics), dependencies)
+
+
+@contextmanager
+def _compilation(text: str, file: str, settings: Settings) -> Iterator[tuple[Source, Report]]:
+    source, report = Source(file, split_lines(text)), Report(settings.get("warnings_are_errors", False))
+    with deep_recursion():
+        try:
+            yield source, report
+        except RecursionError:
+            # The parser bounds nesting, but not a chain of operators, nor the macros within a macro's arguments.
+            raise report.fatal(source.start, "an expression in this file is too long or nests too deeply") from None
+    report.stop_if_failed()
+
+
+def _preprocess(source: Source, report: Report, settings: Settings) -> tuple[list[Token], tuple[str, ...]]:
+    preprocessor = Preprocessor(report, _library()[0], settings.get("include_dirs", ()))
+    preprocessor.define(settings.get("defines") or {})
+    return preprocessor.run(source), (STDOSL, *preprocessor.included)
+
+
+@cache
+def _library() -> tuple[dict[str, Macro], Names]:
+    """The macros and names that stdosl.h leaves, which are the same for every compilation."""
+    report = Report()
+    preprocessor = Preprocessor(report, {})
+    preprocessor.define(_VERSION)
+    tokens = preprocessor.run(Source("stdosl.h", split_lines(read_text(STDOSL)), is_bundled=True))
+    names = declare_library(parse(tokens, report))
+    report.stop_if_failed()
+    return preprocessor.macros.defined, names
