@@ -67,7 +67,10 @@ class _Parser(ExpressionParser):
     def _type_name(self) -> Token:
         if self.token.text == "closure":
             closure = self.advance()
-            self.expect("color")
+            # oslc takes any basic type here, and means the same closure by all of them.
+            if self.token.text not in TYPE_NAMES:
+                raise self.unexpected("'color'")
+            self.advance()
             return closure
         if self.token.text not in TYPE_NAMES and not is_name(self.token):
             raise self.unexpected("a type")
@@ -169,15 +172,17 @@ class _Parser(ExpressionParser):
                 statement = Loop(at, None, self._condition(), None, body)
                 self.expect(";")
             case "break" | "continue" | "return":
-                at = self.advance()
-                statement = Jump(
-                    at, self.expression_or_list() if at.text == "return" and self.token.text != ";" else None
-                )
-                self.expect(";")
+                statement = self._jump()
             case _:
                 statement = self._simple_statement()
         self.depth -= 1
         return statement
+
+    def _jump(self) -> Jump:
+        at = self.advance()
+        value = self.expression_or_list() if at.text == "return" and self.token.text != ";" else None
+        self.expect(";")
+        return Jump(at, value)
 
     def _simple_statement(self) -> Node:
         at = self.token

@@ -43,7 +43,7 @@ class Preprocessor:
         self.macros = Macros(report, macros)
         self.included: dict[str, None] = {}
         self._report = report
-        self._include_dirs = list(map(os.fspath, include_dirs))
+        self._include_dirs = [os.fspath(folder) for folder in include_dirs]
         self._once = {os.path.realpath(STDOSL)}
         self._paths: list[str] = []
         self._includes = 0

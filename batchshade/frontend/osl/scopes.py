@@ -65,7 +65,7 @@ class Scopes:
         return meaning
 
     def suggest(self, name: str, kinds: tuple[type, ...], also: tuple[str, ...] = ()) -> str:
-        visible = {each for scope in (OPS, *self.stack) for each in scope}
+        visible = set(OPS).union(*self.stack)
         return did_you_mean(name, [*also, *sorted(each for each in visible if isinstance(self.find(each), kinds))])
 
     def declare(self, at: Token, meaning: Variable | Type | Function) -> None:
