@@ -1,5 +1,5 @@
 """Lookups in images, volumes and point clouds."""
 
-from batchshade.stdlib.texture import lookups
+from batchshade.stdlib.texture import information, lookups, point_clouds
 
-__all__ = ["lookups"]
+__all__ = ["information", "lookups", "point_clouds"]

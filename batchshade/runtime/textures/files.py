@@ -1,0 +1,138 @@
+"""Image files, through OpenImageIO, which is imported when the first one is opened."""
+
+from __future__ import annotations
+
+import functools
+import os
+import stat
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchshade.runtime.textures.sources import DTYPES, Level, Pixels, Subimage, TextureError, Window, as_floats
+from batchshade.stdlib.texture.layout import Encoding
+
+_ENCODINGS = {"uint8": Encoding.UINT8, "uint16": Encoding.UINT16, "half": Encoding.HALF}
+_MOST_OPEN_FILES = 32
+_LONGEST_SIDE = 1 << 20
+
+
+class File(NamedTuple):
+    """One version of a file."""
+
+    path: str
+    stamp: tuple[int, ...]
+
+    @classmethod
+    def at(cls, path: str) -> File:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(0, "Not a file")
+        return cls(os.path.abspath(path), (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def _oiio() -> Any:
+    import OpenImageIO
+
+    return OpenImageIO
+
+
+def _first_line(text: str, otherwise: str) -> str:
+    return text.strip().split("\n")[0] or otherwise
+
+
+@functools.lru_cache(_MOST_OPEN_FILES)
+def _opened(file: File, process: int) -> tuple[Any, threading.Lock]:
+    """A forked process opens its own, since a shared one would share its position."""
+    try:
+        reader = _oiio().ImageInput.open(file.path)
+    except (TypeError, UnicodeError):
+        raise TextureError("its name is not valid UTF-8") from None
+    if reader is None:
+        raise TextureError(_first_line(_oiio().geterror(), "it is not an image"))
+    return reader, threading.Lock()
+
+
+close_files = _opened.cache_clear
+
+
+def subimages_in(file: File) -> list[Subimage]:
+    reader, lock = _opened(file, os.getpid())
+    subimages: list[Subimage] = []
+    with lock:
+        while reader.seek_subimage(len(subimages), 0):
+            subimages.append(_subimage(file, reader, len(subimages)))
+        reader.geterror()
+    if not subimages:
+        raise TextureError("it holds no image")
+    return subimages
+
+
+def _subimage(file: File, reader: Any, number: int) -> Subimage:
+    spec = reader.spec(number, 0)
+    if spec.deep or spec.depth > 1:
+        raise TextureError("deep images and volume files cannot be read")
+    if not (0 < spec.width <= _LONGEST_SIDE and 0 < spec.height <= _LONGEST_SIDE and spec.nchannels > 0):
+        raise TextureError(f"it claims to be {spec.width} x {spec.height} pixels")
+    encoding = _ENCODINGS.get(str(spec.format), Encoding.FLOAT)
+    levels: list[Level] = []
+    while reader.seek_subimage(number, len(levels)):
+        sizes = reader.spec_dimensions(number, len(levels))
+        if (sizes.width, sizes.height) != (max(1, spec.width >> len(levels)), max(1, spec.height >> len(levels))):
+            break  # sizes that round up; the rest of the levels are made anew
+        read = functools.partial(_read, file, number, len(levels), sizes, DTYPES[encoding])
+        levels.append(Level(sizes.width, sizes.height, read, is_sequential=not sizes.tile_width))
+    metadata = {each.name.lower(): _value_of(each) for each in spec.extra_attribs}
+    metadata |= {"fileformat": reader.format_name(), "format": int(spec.format.basetype.value)}
+    data = Window(spec.x, spec.y, spec.width, spec.height)
+    display = Window(spec.full_x, spec.full_y, spec.full_width, spec.full_height)
+    if metadata.get("textureformat") == "Plain Texture":
+        display = display._replace(width=min(display.width, data.width), height=min(display.height, data.height))
+    name = str(metadata.get("oiio:subimagename", ""))
+    return Subimage(levels, spec.nchannels, encoding, data, display, name, spec.alpha_channel, metadata=metadata)
+
+
+def _value_of(attribute: Any) -> Any:
+    try:
+        return attribute.value
+    except UnicodeError:
+        return None
+
+
+def _read(file: File, subimage: int, level: int, sizes: Any, dtype: Any, rows: slice, columns: slice) -> Pixels:
+    def whole_tiles(part: slice, tile: int, size: int) -> tuple[int, int]:
+        return part.start // tile * tile, min(-(-part.stop // tile) * tile, size)
+
+    top, bottom = whole_tiles(rows, sizes.tile_height or 1, sizes.height)
+    left, right = whole_tiles(columns, sizes.tile_width or sizes.width, sizes.width)
+    x, y, z = sizes.x, sizes.y, sizes.z
+    format_ = {np.float16: "half", np.float32: "float"}.get(dtype) or np.dtype(dtype).name
+    reader, lock = _opened(file, os.getpid())
+    with lock:
+        if sizes.tile_width:
+            region = x + left, x + right, y + top, y + bottom, z, z + 1
+            pixels = reader.read_tiles(subimage, level, *region, 0, sizes.nchannels, format_)
+        else:
+            pixels = reader.read_scanlines(subimage, level, y + top, y + bottom, z, 0, sizes.nchannels, format_)
+        problem = reader.geterror()
+    if pixels is None or pixels.size != (bottom - top) * (right - left) * sizes.nchannels:
+        close_files()  # some readers cannot go on after an error
+        raise TextureError(_first_line(problem, "its pixels cannot be read"))
+    pixels = pixels.reshape(bottom - top, right - left, -1)
+    wanted: Pixels = pixels[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+    return wanted
+
+
+def converted(pixels: Pixels, source: str, target: str) -> Pixels:
+    """Floats in another of OpenColorIO's spaces. One or two channels are grey, and a fourth is alpha."""
+    floats, oiio = as_floats(pixels), _oiio()
+    is_grey = floats.shape[2] < 3
+    colors = np.concatenate([floats[..., :1]] * 2 + [floats], axis=2) if is_grey else floats[..., :4]
+    result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), source, target)
+    if result.has_error:
+        result.geterror()
+        raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
+    changed = 1 if is_grey else 3
+    floats[..., :changed] = result.get_pixels(oiio.FLOAT)[..., :changed]
+    return floats

@@ -1,0 +1,196 @@
+"""The memory that kernels read textures from, and who may reuse which part of it when.
+
+Kernels read without locks and do not say what they read. So a tile is evicted in two steps. It is *retired*: its page
+table entry is cleared. Its place is reused only when every other thread has since begun a lease or asked for tiles,
+for at those moments a thread holds no tile's address.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import mmap
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.errors import PieceTooLargeError
+from batchshade.runtime.textures.sources import TextureError
+from batchshade.stdlib.texture.layout import NOT_LOADED, TILE_WORDS
+
+Words = NDArray[np.int32]
+
+# Addresses only: the system supplies a page of memory when it is first written.
+_DIRECTORY_WORDS = 1 << 28
+_MOST_TILES = (2**31 - 1) // TILE_WORDS - 1
+_POLL_SECONDS = 0.001
+
+
+class Lease:
+    """A thread's time on one piece of a batch. It may be entered again while it is open."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.depth = pool, 0
+        # When it began, which also marks the tiles that it pins, and when it last held no tile's address.
+        self.began = 0
+        self.reading_since = math.inf
+
+    def __enter__(self) -> None:
+        if not self.depth:
+            self.began = self.reading_since = next(self.pool.clock)
+            self.pool.leases.add(self)
+        self.depth += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self.depth -= 1
+        if not self.depth:
+            self.pool.leases.discard(self)
+
+
+class _Resident(NamedTuple):
+    place: int
+    pinned_by: int  # when that lease began
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self.capacity = min(size // (4 * TILE_WORDS), _MOST_TILES)
+        self.clock = itertools.count(1)
+        self.leases: set[Lease] = set()
+        self.loads = 0
+        self._threads = threading.local()
+        self._lock = threading.Lock()
+        self._arrays: dict[str, Words] = {}
+        # By page table entry, oldest first.
+        self._resident: dict[int, _Resident] = {}
+        self._retired: deque[tuple[int, list[int]]] = deque()
+        self._free: list[int] = []
+        self._places_used = 0
+        self._directory_used = 1  # address 0 stands for no view
+        self._free_ranges: dict[int, list[int]] = defaultdict(list)
+        self._abandoned: deque[tuple[int, int]] = deque()
+
+    @functools.cached_property
+    def texels(self) -> Words:
+        """Place 0 is never given out. Of two threads that come first, both get the same array."""
+        return self._arrays.setdefault("texels", np.zeros((self.capacity + 1) * TILE_WORDS, np.int32))
+
+    @functools.cached_property
+    def directory(self) -> Words:
+        # NumPy would ask for huge pages, and so pay for the large parts of page tables that are never written.
+        memory = mmap.mmap(-1, 4 * _DIRECTORY_WORDS, access=mmap.ACCESS_COPY)
+        return self._arrays.setdefault("directory", np.frombuffer(memory, np.int32))
+
+    @property
+    def spare(self) -> int:
+        """How many tiles would fit with none evicted."""
+        return self.capacity - self._places_used + len(self._free)
+
+    def lease(self) -> Lease:
+        if not hasattr(self._threads, "lease"):
+            self._threads.lease = Lease(self)
+        lease: Lease = self._threads.lease
+        return lease
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Tiles are stored inside this. Meanwhile the thread reads none, and nobody waits for it."""
+        lease = self.lease()
+        with lease:
+            lease.reading_since = math.inf
+            try:
+                yield
+            finally:
+                lease.reading_since = next(self.clock)
+
+    def reserve(self, words: int) -> int:
+        """The address of this many zeros in the directory."""
+        size = _size_class(words)
+        with self._lock:
+            self._reclaim()
+            if self._free_ranges[size]:
+                return self._free_ranges[size].pop()
+            if self._directory_used + size > _DIRECTORY_WORDS:
+                raise TextureError("there is no room for its page tables")
+            self._directory_used += size
+            return self._directory_used - size
+
+    def abandon(self, address: int, words: int) -> None:
+        """Give back a range that nothing reads any more. The garbage collector calls this, so it takes no lock."""
+        self._abandoned.append((address, words))
+
+    def _reclaim(self) -> None:
+        while self._abandoned:
+            address, words = self._abandoned.popleft()
+            used = address + np.flatnonzero(self.directory[address : address + words])
+            self._free += [self._resident.pop(entry).place for entry in used.tolist() if entry in self._resident]
+            self.directory[used] = 0
+            self._free_ranges[_size_class(words)].append(address)
+
+    def store(self, entry: int, tile: Words, check_deadline: Callable[[], None] | None) -> None:
+        """Pin a tile for this thread's lease. With no way to wait, it is a guess: stored only if there is room."""
+        lease = self.lease()
+        while True:
+            with self._lock:
+                if self.directory[entry] != NOT_LOADED:
+                    return
+                if check_deadline and not self.spare:
+                    self._make_room(lease)
+                if self.spare:
+                    self._publish(entry, tile, lease.began if check_deadline else 0)
+                    return
+            if check_deadline is None:
+                return
+            check_deadline()
+            time.sleep(_POLL_SECONDS)
+
+    def mark_damaged(self, entry: int, message: int) -> None:
+        with self._lock:
+            if self.directory[entry] == NOT_LOADED:
+                self.directory[entry] = ~message
+
+    def too_large(self) -> PieceTooLargeError:
+        lease = self.lease()
+        lease.began = next(self.clock)  # its pins go now, in case an outer lease keeps it open
+        size = self.capacity * TILE_WORDS * 4 / 2**20
+        return PieceTooLargeError(f"the texture tiles needed at once take more than {size:.1f} MB: raise the budget")
+
+    def _publish(self, entry: int, tile: Words, pinned_by: int) -> None:
+        if not self._free:
+            self._places_used += 1
+            self._free.append(self._places_used * TILE_WORDS)
+        place = self._free.pop()
+        self.texels[place : place + TILE_WORDS].reshape(tile.shape)[...] = tile
+        self._resident[entry] = _Resident(place, pinned_by)
+        self.directory[entry] = place  # last, so that a kernel sees the whole tile or none
+        self.loads += 1
+
+    def _make_room(self, lease: Lease) -> None:
+        self._reclaim()
+        if not self.spare and not self._retired:
+            self._retire(lease)
+        oldest_reader = min(each.reading_since for each in self.leases.copy())
+        while self._retired and self._retired[0][0] < oldest_reader:
+            self._free += self._retired.popleft()[1]
+
+    def _retire(self, lease: Lease) -> None:
+        # Only an older lease's pins bind. So the oldest always finishes, and two never wait for each other.
+        binding = {each.began for each in self.leases.copy() if each.began <= lease.began}
+        loose = (entry for entry, tile in self._resident.items() if tile.pinned_by not in binding)
+        entries = list(itertools.islice(loose, 1 + self.capacity // 16))
+        if entries:
+            self.directory[entries] = NOT_LOADED
+            self._retired.append((next(self.clock), [self._resident.pop(entry).place for entry in entries]))
+        elif all(tile.pinned_by == lease.began for tile in self._resident.values()):
+            raise self.too_large()
+
+
+def _size_class(words: int) -> int:
+    return 1 << (words - 1).bit_length()

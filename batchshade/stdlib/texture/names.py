@@ -1,0 +1,51 @@
+"""Texture names that stand for a set of files, one for each unit square of (s, t)."""
+
+from __future__ import annotations
+
+import re
+
+from batchshade.lanes import Bool, Float, Int, clamp, select
+from batchshade.stdlib.rowwise import in_python
+from batchshade.stdlib.values import Str
+from batchshade.types import INT
+
+# What each marker matches in a file's name. Capitals count from 1, and a UDIM number from 1001 in rows of ten.
+MARKERS = {
+    "<UDIM>": r"(?P<udim>\d{4})",
+    "%(UDIM)d": r"(?P<udim>\d{4})",
+    "<u>": r"u(?P<u>\d+)",
+    "<v>": r"v(?P<v>\d+)",
+    "<U>": r"u(?P<U>\d+)",
+    "<V>": r"v(?P<V>\d+)",
+    "<uvtile>": r"u(?P<u>\d+)_v(?P<v>\d+)",
+    "<UVTILE>": r"u(?P<U>\d+)_v(?P<V>\d+)",
+    "_u##v##": r"_u(?P<u>\d+)v(?P<v>\d+)",
+}
+_MARKER = re.compile(f"({'|'.join(map(re.escape, MARKERS))})")
+_LAST_SQUARE = 999
+
+
+def is_set(name: str) -> bool:
+    return _MARKER.search(name) is not None
+
+
+def square_named(pattern: str, name: str) -> tuple[int, int] | None:
+    """The square whose file or array has this name, if the name fits the pattern."""
+    parts = [MARKERS.get(part) or re.escape(part) for part in _MARKER.split(pattern)]
+    try:
+        match = re.fullmatch("".join(parts), name)
+    except re.error:  # one marker twice
+        return None
+    numbers = {key: int(text) for key, text in match.groupdict().items()} if match else {}
+    if "udim" in numbers:
+        v, u = divmod(numbers["udim"] - 1001, 10)
+    else:
+        u, v = (numbers.get(axis, numbers.get(axis.upper(), 0) - 1) for axis in "uv")
+    return (u, v) if u >= 0 and v >= 0 else None
+
+
+def square_at(name: Str, s: Float, t: Float) -> tuple[Bool, tuple[Int, Int]]:
+    """Whether the name is a set's, and the square. For a constant name that is not, both fold to constants."""
+    in_set = in_python(is_set, [INT], name)[0] != 0
+    u, v = (select(in_set, clamp(each.value, 0, _LAST_SQUARE).to_int(), 0) for each in (s, t))
+    return in_set, (u, v)
