@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from batchshade.runtime.batch import Batch
+from batchshade.runtime.closures import Closures
 from batchshade.runtime.scene import Scene
 from batchshade.runtime.textures import Textures
 from batchshade.runtime.tracing import Hits, Rays
@@ -40,12 +40,7 @@ class Renderer:
         self.transforms, self.attributes = dict(transforms or {}), dict(attributes or {})
         self.textures = Textures() if textures is None else textures
         self.color_space, self.writable_folder = color_space, writable_folder
-
-    @functools.cached_property
-    def closures(self) -> Any:
-        from batchshade.runtime.closures import Closures
-
-        return Closures()
+        self.closures = Closures()
 
     def get_transform(self, batch: Batch, space: str) -> Any:
         """The matrix that takes points from this space to "common" space, one for each point, or a `Motion`."""

@@ -75,15 +75,17 @@ def dict_next(number: Int) -> Any:
 
 def _dict_value(host: Any, type_: Type, number: int, attribute: str) -> tuple[bool, list[Any]]:
     node, _ = _nodes(host).found.get(number, (None, _NOT_FOUND))
-    text = node.value(attribute) if node else None
+    text, nothing = node.value(attribute) if node else None, (False, [0] * type_.size)
     if text is None or type_.base == "closure" or (type_.base == "string" and type_.size > 1):
-        return False, [0] * type_.size
+        return nothing
     if type_.base == "string":
         return True, [text]
     numbers, position = [], 0
     for _ in range(type_.size):
-        value, position = (leading_float if type_.is_float_based else leading_int)(text, position)
-        position = next(_COMMA.finditer(text, position)).end()
+        value, end = (leading_float if type_.is_float_based else leading_int)(text, position)
+        if end == position:
+            return nothing
+        position = next(_COMMA.finditer(text, end)).end()
         numbers.append(value)
     return True, numbers
 

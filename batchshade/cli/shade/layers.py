@@ -53,7 +53,7 @@ class _Layers:
 
     def __init__(self, line: CommandLine, options: Options) -> None:
         self.network, self._line = Network(), line
-        self._folders = ["", *options.folders("searchpath:shader")]
+        self._folders = [*options.folders("searchpath:shader"), os.curdir]
         self._programs: dict[str, Program] = {}
         self._pending: list[Given] = []
         self._expressions = 0
@@ -89,12 +89,12 @@ class _Layers:
         return self._programs[name]
 
     def _file_of(self, name: str) -> str:
-        endings = [ending for ending in frontend.EXTENSIONS if ending != ".oso" or "inbuffer" not in self._line]
-        names = [name] if name.lower().endswith(frontend.EXTENSIONS) else [name + ending for ending in endings]
-        for folder in self._folders:
-            if files := [file for each in names if os.path.exists(file := os.path.join(folder, each))]:
-                return max(files, key=os.path.getmtime)
-        raise InputError(f"cannot find the shader '{name}': there is no {' or '.join(names)}")
+        """A source wins over a `.oso` that is older than it."""
+        file = os.path.normpath(frontend.find(name, self._folders))
+        source = file.removesuffix(".oso") + ".osl"
+        if name.endswith(".oso") or not os.path.exists(source):
+            return file
+        return source if "inbuffer" in self._line else max(file, source, key=os.path.getmtime)
 
     def _expression(self, code: str) -> Program:
         source = _AROUND_EXPRESSION.format(name=f"expr_{self._expressions}", code=code)

@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from batchshade.errors import Diagnostic
+from batchshade.runtime.journal import LogEntry
 
 
 class Printer:
@@ -19,15 +19,15 @@ class Printer:
         self._repeats = repeats
         self._reported: set[Hashable] = set()
 
-    def log(self, entries: Iterable[Any]) -> None:
+    def log(self, entries: Iterable[LogEntry]) -> None:
         for entry in entries:
             if entry.kind == "print":
                 sys.stdout.write(entry.text)
-            elif entry.kind in ("warning", "error"):
+            else:
                 self._report(entry)
 
     def log_with_values(
-        self, entries: Iterable[Any], values: Mapping[str, NDArray[Any]], band: range, width: int
+        self, entries: Iterable[LogEntry], values: Mapping[str, NDArray[Any]], band: range, width: int
     ) -> None:
         """Each point's values follow what it printed."""
         waiting = deque(entries)
@@ -39,10 +39,9 @@ class Printer:
                 scalars = array[point : point + 1].ravel().tolist()
                 print(f"  {name} :", *(f"{each:g}" if isinstance(each, float) else each for each in scalars))
 
-    def _report(self, entry: Any) -> None:
+    def _report(self, entry: LogEntry) -> None:
         key = (entry.kind, entry.location, entry.layer, entry.text)
         if self._repeats or key not in self._reported:
             self._reported.add(key)
-            first, *others = entry.text.splitlines() or [""]
             sys.stdout.flush()
-            print(Diagnostic(entry.location, first, entry.kind, notes=tuple(others)), file=sys.stderr)
+            print("\n    ".join(str(entry).splitlines()), file=sys.stderr)

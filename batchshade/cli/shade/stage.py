@@ -23,7 +23,7 @@ from batchshade.types import COLOR, FLOAT, INT, STRING, VECTOR, Type
 _NEAR, _FAR, _FIELD_OF_VIEW = 0.1, 1000.0, 90.0
 _TEST_CLOSURE = (
     "parameter_test(int int_param, float float_param, color color_param, vector vector_param, string string_param, "
-    "int int_array[5], vector vector_array[5], color color_array[5], float float_array[5], string string_array[5])"
+    "int[] int_array, vector[] vector_array, color[] color_array, float[] float_array, string[] string_array)"
 )
 
 
