@@ -59,8 +59,18 @@ class InputError(Error, ValueError):
     """A bad array, name, option or file given by the caller."""
 
 
+class UnknownNameError(InputError, KeyError):
+    """A name that a mapping of ours lacks."""
+
+    __str__ = InputError.__str__
+
+
 class ShadeError(Error):
     """Shading could not finish: it ran out of time, or past a limit."""
+
+
+class PieceTooLargeError(ShadeError):
+    """The points being shaded together need more memory than a limit allows. The engine tries again with fewer."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -68,7 +68,9 @@ class Instance:
         symbol = self.parameter(name)
         if symbol.fields:
             if not isinstance(value, Mapping):
-                raise InputError(f"parameter '{name}' is a struct: give a dict of its fields {', '.join(symbol.fields)}")
+                raise InputError(
+                    f"parameter '{name}' is a struct: give a dict of its fields {', '.join(symbol.fields)}"
+                )
             for part, each in value.items():
                 self.set(f"{name}.{part}", each, interactive=interactive, interpolated=interpolated)
             return

@@ -7,6 +7,8 @@ the JIT turns into vector code. It knows nothing of masks, NumPy or LLVM.
 from batchshade.lanes.control import cond, loop, outlined, switch
 from batchshade.lanes.functions import (
     Scratch,
+    all_of,
+    any_of,
     ask,
     ceil,
     clamp,
@@ -37,6 +39,8 @@ __all__ = [
     "Table",
     "Value",
     "Vec",
+    "all_of",
+    "any_of",
     "ask",
     "ceil",
     "chain",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import functools
+import operator
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from batchshade.lanes import trees
@@ -31,6 +33,14 @@ def select(condition: Bool, chosen: Any, other: Any) -> Any:
 def pick(index: Int, choices: Sequence[Any]) -> Any:
     """`choices[index]`, or the last choice for any index outside them."""
     return _choose("pick", index, choices)
+
+
+def any_of(conditions: Iterable[Bool]) -> Bool:
+    return functools.reduce(operator.or_, conditions, Bool.of(False))
+
+
+def all_of(conditions: Iterable[Bool]) -> Bool:
+    return functools.reduce(operator.and_, conditions, Bool.of(True))
 
 
 def minimum(a: Number, b: Number | float) -> Number:

@@ -151,6 +151,15 @@ def defined_by(statement: Statement) -> tuple[Node, ...]:
     return statement.results if isinstance(statement, Call | Ask | Scope) else ()
 
 
+def free_values(compound: Compound) -> set[Node]:
+    """The outer values that it reads."""
+    read, defined = set(compound.args), set(compound.results)
+    for statement in walk(compound.body):
+        read.update(statement.args)
+        defined.update(statement.results if isinstance(statement, Compound) else defined_by(statement))
+    return read - defined
+
+
 def size(block: Sequence[Statement]) -> int:
     """The number of statements that the block would have with its calls inlined."""
     return sum(function_size(each.function) if isinstance(each, Call) else 1 for each in walk(block))

@@ -23,11 +23,11 @@ Kept = TypeVar("Kept")
 
 
 class Host:
-    def __init__(self, batch: Batch, renderer: Renderer, timeout: float | None = None) -> None:
-        self.batch, self.renderer, self.timeout = batch, renderer, timeout
+    def __init__(self, batch: Batch, renderer: Renderer, timeout: float | None = None, interactive: Any = None) -> None:
+        """`interactive` maps a layer's number and a parameter's name to its scalars."""
+        self.batch, self.renderer, self.timeout, self.interactive = batch, renderer, timeout, interactive
         self.deadline = math.inf if timeout is None else time.monotonic() + timeout
-        # Read by kernels on every back edge; anything but zero stops them.
-        self.cancelled = np.zeros(1, np.int32)
+        self.cancelled = False  # by another thread of the same call
         self._kept: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
@@ -39,7 +39,7 @@ class Host:
     def check_deadline(self) -> None:
         if time.monotonic() > self.deadline:
             raise ShadeError(f"shading took longer than its timeout of {self.timeout:g} s")
-        if self.cancelled[0]:
+        if self.cancelled:
             raise ShadeError("shading was interrupted")
 
     def words(self, buffer: Buffer) -> NDArray[np.int32]:

@@ -13,13 +13,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchshade.lanes.graph import DTYPES, Ask, Call, Compound, Function, If, Jump, LocalArray, Loop, Node, Origin, Scope
+from batchshade.lanes.graph import (
+    DTYPES,
+    Ask,
+    Call,
+    Compound,
+    Function,
+    If,
+    Jump,
+    LocalArray,
+    Loop,
+    Node,
+    Origin,
+    Scope,
+)
 from batchshade.lanes.host import Column, Table
 from batchshade.lanes.primitives import gather, is_varying
 from batchshade.runflags import NestingTracker, Positions, compact
 from batchshade.runtime.host import Host
 from batchshade.runtime.plan import Step, plan_of
-from batchshade.runtime.tape import Layout, Tape
+from batchshade.runtime.tape import Tape
 from batchshade.uniformity.adjust import Policy, adjust_varying
 from batchshade.uniformity.statistics import Statistics
 
@@ -136,7 +149,9 @@ class Interpreter:
         arrived = arrivals[0].positions if len(arrivals) == 1 else _union(arrivals, entered)
         if arrivals:
             tracker.narrow(None, arrivals[0].positions)
-            merged = [self._merge(result, index, meeting, entered, arrived) for index, result in enumerate(scope.results)]
+            merged = [
+                self._merge(result, index, meeting, entered, arrived) for index, result in enumerate(scope.results)
+            ]
             values.narrow(arrived)
             values.update(zip(scope.results, merged, strict=True))
         tracker.leave(arrived)
@@ -221,7 +236,7 @@ class Interpreter:
         if node.op == "note":
             return args[0]
         if node.op == "record":
-            return self.tape.append(Layout.of(node.data, node.args), args)
+            return self.tape.append(node, args)
         if node.op == "gather":
             return gather(node.data.values if isinstance(node.data, Table) else self.host.words(node.data), args[0])
         array: LocalArray = node.data

@@ -1,8 +1,8 @@
 """The tape: append-only records that lanes write and Python reads afterwards.
 
-Closures, the journal and a kernel's questions all live here. A record for `stride` lanes is a row of headers and then
-a row for each value that is not constant. A lane's handle is the offset of its header, which holds the stride and the
-number of the record's layout, so a handle alone is enough to read it.
+Closures, the journal and a kernel's questions all live here. A record serves up to `width` lanes. It is the number
+of its layout, then one word for each uniform value and `width` for each varying one; constants stay in the layout. A
+handle is the record's offset times `LANES`, plus the lane.
 """
 
 from __future__ import annotations
@@ -13,81 +13,106 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.errors import ShadeError
+from batchshade.errors import PieceTooLargeError
 from batchshade.lanes.graph import DTYPES, Node
 from batchshade.lanes.host import Column
+from batchshade.lanes.primitives import is_varying
 
-STRIDE_BITS = 15
-MOST_LANES = (1 << STRIDE_BITS) - 1
-MOST_WORDS = 1 << 26
+LANE_BITS = 6
+LANES = 1 << LANE_BITS
+MOST_WORDS = 1 << (31 - LANE_BITS)
 Handles = NDArray[np.int32]
 
 
-class TapeFullError(ShadeError):
-    def __init__(self) -> None:
-        super().__init__(f"a point's closures and printed lines need more than the limit of {MOST_WORDS >> 18} MB")
+class Field(NamedTuple):
+    kind: str
+    offset: int
+    is_varying: bool
 
 
 class Layout(NamedTuple):
     site: Hashable
-    kinds: str
-    constants: tuple[Node | None, ...]
+    fields: tuple[Field | Node, ...]
+    length: int
 
     @classmethod
-    def of(cls, site: Hashable, args: Sequence[Node]) -> Layout:
-        return cls(site, "".join(arg.kind for arg in args), tuple(arg if arg.op == "const" else None for arg in args))
-
-
-def header(layout_number: int, stride: int) -> int:
-    if layout_number >> (31 - STRIDE_BITS):
-        raise ShadeError(f"a group may build closures and print at {1 << (31 - STRIDE_BITS)} places at most")
-    return layout_number << STRIDE_BITS | stride
+    def of(cls, record: Node, varying: Sequence[bool], width: int) -> Layout:
+        fields: dict[Node, Field | Node] = {}
+        length = 1
+        for arg, varies in zip(record.args, varying, strict=True):
+            if arg.op == "const":
+                fields[arg] = arg
+            elif arg not in fields:
+                fields[arg] = Field(arg.kind, length, varies)
+                length += width if varies else 1
+        return cls(record.data, tuple(fields[arg] for arg in record.args), length)
 
 
 class Tape:
-    def __init__(self, layouts: Sequence[Layout] = (), capacity: int = 1) -> None:
-        self.words = np.empty(capacity, np.int32)
+    def __init__(self, layouts: Sequence[Layout] = (), words: NDArray[np.int32] | None = None) -> None:
+        self.words = np.empty(1, np.int32) if words is None else words
         self.length = 1  # handle 0 stands for no record
         self.layouts = list(layouts)
         self._numbers: dict[Layout, int] = {}
 
     def reserve(self, total: int) -> None:
         if total > MOST_WORDS:
-            raise TapeFullError
+            raise PieceTooLargeError(f"a point's closures and printed lines pass the limit of {MOST_WORDS >> 18} MB")
         if total > len(self.words):
             grown = np.empty(min(max(total, 2 * len(self.words)), MOST_WORDS), np.int32)
             grown[: self.length] = self.words[: self.length]
             self.words = grown
 
-    def append(self, layout: Layout, columns: Sequence[Column]) -> Column:
+    def reserve_about(self, total: int) -> None:
+        self.reserve(min(total, MOST_WORDS // 4))
+
+    def append(self, record: Node, columns: Sequence[Column]) -> Column:
+        """The handles, uniform if all the columns are."""
+        count = max((len(column) for column in columns if is_varying(column)), default=0)
+        width = min(LANES, 1 << count.bit_length())
+        layout = Layout.of(record, [is_varying(column) for column in columns], width)
         number = self._numbers.setdefault(layout, len(self.layouts))
         if number == len(self.layouts):
             self.layouts.append(layout)
-        stored = [column for column, known in zip(columns, layout.constants, strict=True) if known is None]
-        lanes = max((len(column) for column in stored if column.ndim), default=0)
-        stride, start = lanes or 1, self.length
-        stop = start + stride * (1 + len(stored))
+        start, (full, rest) = self.length, divmod(count, width)
+        stop = start + (full + 1) * layout.length
         self.reserve(stop)
-        rows = self.words[start:stop].reshape(-1, stride)
-        rows[0] = header(number, stride)
-        for row, column in zip(rows[1:], stored, strict=True):
-            row[:] = column.view(np.int32)
-        self.length = stop
-        return np.arange(start, start + lanes, dtype=np.int32) if lanes else np.int32(start)
+        records, self.length = self.words[start:stop].reshape(full + 1, -1), stop
+        records[:, 0] = number
+        for field, column in zip(layout.fields, columns, strict=True):
+            if isinstance(field, Field) and field.is_varying:
+                words = column.view(np.int32)
+                records[:full, field.offset : field.offset + width] = words[: full * width].reshape(full, width)
+                records[full, field.offset : field.offset + rest] = words[full * width :]
+            elif isinstance(field, Field):
+                records[:, field.offset] = column.view(np.int32)
+        offsets = np.arange(start, stop, layout.length, dtype=np.int32) << LANE_BITS
+        return (offsets[:, None] + np.arange(width, dtype=np.int32)).ravel()[:count] if count else offsets[0]
 
     def read(self, handles: Handles) -> Iterator[tuple[Any, NDArray[np.intp], list[Column]]]:
         """For each layout among these handles, none of them 0: its site, their positions, and their values."""
-        headers = self.words.take(handles)
-        numbers = headers >> STRIDE_BITS
+        all_records = (handles >> LANE_BITS).astype(np.intp)
+        numbers = self.words.take(all_records)
         for number in np.flatnonzero(np.bincount(numbers)):
             positions = np.flatnonzero(numbers == number)
-            offsets, strides = handles.take(positions).astype(np.intp), headers.take(positions) & MOST_LANES
+            records = all_records.take(positions)
+            lanes = records + (handles.take(positions) & (LANES - 1))
             layout = self.layouts[number]
-            columns: list[Column] = []
-            for kind, known in zip(layout.kinds, layout.constants, strict=True):
-                if known is None:
-                    offsets += strides
-                    columns.append(self.words.take(offsets).view(DTYPES[kind]))
-                else:
-                    columns.append(np.broadcast_to(known.data, positions.shape))
+            columns = [
+                self.words[field.offset :].take(lanes if field.is_varying else records).view(DTYPES[field.kind])
+                if isinstance(field, Field)
+                else np.broadcast_to(field.data, positions.shape)
+                for field in layout.fields
+            ]
             yield layout.site, positions, columns
+
+    def read_one(self, handle: int) -> tuple[Any, list[Any]]:
+        """One record's site, and its values as Python numbers."""
+        record, lane = divmod(handle, LANES)
+        layout = self.layouts[self.words[record]]
+        return layout.site, [
+            self.words[record + field.offset + lane * field.is_varying].view(DTYPES[field.kind]).item()
+            if isinstance(field, Field)
+            else field.data.item()
+            for field in layout.fields
+        ]

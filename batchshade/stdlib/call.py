@@ -65,6 +65,12 @@ class Entry(NamedTuple):
     is_fault: bool
 
 
+class Splice(NamedTuple):
+    """A journal record's site. Its values are the previous record and this layer's own journal, which counts once."""
+
+    layer: int
+
+
 class Call:
     """`args` are the instruction's, so the result comes first where there is one."""
 

@@ -51,7 +51,8 @@ def parse(text: str) -> list[Signature]:
 
 
 def _parameter(declaration: str) -> Parameter:
-    match = re.fullmatch(r"(output )?(\w+)(\[\])? ?(\w*)", declaration)
+    match = re.fullmatch(r"(output )?(\w+)(\[\d*\])? ?(\w*)(\[\d*\])?", declaration)
     assert match, declaration
-    output, base, brackets, name = match.groups()
-    return Parameter(Type(base, UNSIZED if brackets else 0), bool(output), name)
+    output, base, before, name, after = match.groups()
+    brackets = before or after
+    return Parameter(Type(base, int(brackets[1:-1] or UNSIZED) if brackets else 0), bool(output), name)

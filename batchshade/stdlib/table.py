@@ -35,6 +35,8 @@ class Op:
     output_options: tuple[str, ...] = ()
     # Its last fixed argument is a printf format.
     formats: bool = False
+    # False where only the arguments' types or connections matter, so that no upstream layer need run.
+    reads_values: bool = True
     # The globals and other state of a point that it reads or writes without naming them.
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()

@@ -1,0 +1,182 @@
+"""A shader group, ready to shade batches."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from batchshade.api.job import Job
+from batchshade.api.layer import Layer, network_of
+from batchshade.api.outputs import output_arrays
+from batchshade.api.result import Result
+from batchshade.api.variant import Variant
+from batchshade.errors import InputError, did_you_mean
+from batchshade.frontend import group_text
+from batchshade.frontend.recursion import deep_recursion
+from batchshade.ir.network import Network, scalars_for
+from batchshade.ir.shader import Kind, Scalar
+from batchshade.lanes.host import Depends
+from batchshade.lanes.primitives import is_varying
+from batchshade.lower import Options
+from batchshade.lower.survey import survey
+from batchshade.runflags import Runflags
+from batchshade.runtime.batch import Batch
+from batchshade.runtime.host import Host
+from batchshade.runtime.renderer import Renderer
+from batchshade.stdlib.call import Checks
+from batchshade.uniformity.adjust import Policy
+from batchshade.uniformity.explain import explain
+from batchshade.uniformity.statistics import Statistics
+
+ENGINES = ("auto", "interp", "jit")
+POLICIES = {policy.value: policy for policy in Policy}
+WIDTHS = (1, 4, 8, 16, 32, 64)
+
+
+@functools.cache
+def default_renderer() -> Renderer:
+    return Renderer()
+
+
+class Group:
+    """The given layers and all that they draw on. The last is the root, which always runs; others run when needed.
+
+    `entry_layers` names layers to run, in order, in place of the root. `width` fixes the kernels' number of lanes.
+    """
+
+    def __init__(
+        self,
+        *layers: Layer,
+        name: str = "",
+        entry_layers: Iterable[str] = (),
+        checks: Checks = Checks(),  # noqa: B008
+        lazy: bool = True,
+        policy: str = "diverged",
+        width: int | None = None,
+        network: Network | None = None,
+    ) -> None:
+        self.network = network = network or network_of(layers, name)
+        if not network.layers:
+            raise InputError("a group needs at least one layer")
+        network.entry_layers = [network.number(layer) for layer in entry_layers] or network.entry_layers
+        _check_choice("policy", policy, POLICIES)
+        if width is not None and width not in WIDTHS:
+            raise InputError(f"width must be one of {WIDTHS}, not {width!r}")
+        self.policy, self._options, self._width = policy, Options(checks, lazy), width
+        self._variants: dict[tuple[tuple[str, ...] | None, bool], Variant] = {}
+        self._lock = threading.Lock()
+        # Replaced whole on every change, so that a call in progress sees one consistent set.
+        self._interactive: Mapping[tuple[int, str], Sequence[Scalar]] = {
+            (number, name): setting.values or symbol.values
+            for number, layer in enumerate(network.layers)
+            for name, symbol in layer.program.parameters.items()
+            if (setting := layer.setting(symbol)).interactive and symbol.values
+        }
+
+    @classmethod
+    def from_network(cls, network: Network, **options: Any) -> Group:
+        return cls(network=network, **options)
+
+    def shade(
+        self,
+        batch: Batch,
+        runflags: ArrayLike | None = None,
+        outputs: Iterable[str] | str | None = None,
+        *,
+        engine: str = "auto",
+        threads: int | None = 1,
+        stats: bool = False,
+        policy: str | None = None,
+        renderer: Renderer | None = None,
+        out: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """Shade the points that `runflags` (a boolean mask, or indices) turn on.
+
+        `outputs` are parameters, as "name" or "layer.name", or globals such as "Ci". By default they are the root's
+        output parameters, and `Ci` if a layer sets it. `threads` of 0 or None means one for each core. `out` maps
+        outputs to arrays to write into, or is an earlier result whose memory is taken over.
+        """
+        if not isinstance(batch, Batch):
+            raise InputError(f"shade needs a Batch, not {type(batch).__name__}")
+        _check_choice("engine", engine, ENGINES)
+        _check_choice("policy", policy := policy or self.policy, POLICIES)
+        if not isinstance(threads := threads or os.cpu_count() or 1, int) or threads < 0:
+            raise InputError(f"threads must be a whole number, or 0 for all cores, not {threads!r}")
+        variant, flags = self.variant(outputs, counted=stats), Runflags(runflags, batch.size)
+        renderer = renderer or default_renderer()
+        result = Result(variant.outputs, output_arrays(variant.outputs, batch.size, out, all_on=flags.all_on), renderer)
+        result.engine = "jit" if engine == "jit" else "interp"
+        if stats:
+            result.stats = Statistics(points=batch.size)
+        spare = out.surrender() if isinstance(out, Result) else []
+        if flags.on:
+            job = Job(variant, self.host(batch, renderer, timeout), flags, result, engine, POLICIES[policy], spare)
+            if out is not None:
+                job.separate_inputs_from_outputs()
+            job.run(threads)
+        return result
+
+    def explain(self, batch: Batch | None = None, outputs: Iterable[str] | None = None) -> str:
+        """What kernels keep uniform and what is varying, and why. With no batch, everything about a point varies."""
+        variant = self.variant(outputs)
+        varies = [binding.service.depends is Depends.POINT for binding in variant.bindings]
+        if batch is not None:
+            varies = list(map(is_varying, self.host(batch, default_renderer()).inputs(variant.bindings)))
+        with deep_recursion():
+            return explain(
+                variant.function, [p for p, flag in zip(variant.function.params, varies, strict=True) if flag]
+            )
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        number, symbol, _ = self.network.find(name)
+        layer = self.network.layers[number]
+        if (number, symbol.name) not in self._interactive:
+            raise InputError(f"'{name}' is compiled in: give it as Interactive(value) to change it afterwards")
+        values = scalars_for(layer.type_of(symbol), value, f"parameter '{name}'")
+        with self._lock:
+            if symbol.init and layer.setting(symbol).values is None:
+                self._variants = {}  # until now it was its default expression
+            layer.settings[symbol] = replace(layer.setting(symbol), values=values)
+            self._interactive = {**self._interactive, (number, symbol.name): values}
+
+    def to_text(self) -> str:
+        """In OSL's serialised form, which `load_group` and OSL itself read."""
+        return group_text.write(self.network)
+
+    def __repr__(self) -> str:
+        return f"<Group of {', '.join(layer.name for layer in self.network.layers)}>"
+
+    def host(self, batch: Batch, renderer: Renderer, timeout: float | None = None) -> Host:
+        return Host(batch, renderer, timeout, self._interactive)
+
+    def variant(self, outputs: Iterable[str] | str | None, *, counted: bool = False) -> Variant:
+        names = outputs if outputs is None else (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        if variant := self._variants.get((names, counted)):
+            return variant
+        with self._lock:
+            if (names, counted) not in self._variants:
+                wanted = self._default_outputs() if names is None else names
+                options = replace(self._options, notes_copies=counted)
+                self._variants[names, counted] = Variant(self.network, wanted, options, self._width)
+            return self._variants[names, counted]
+
+    def _default_outputs(self) -> list[str]:
+        root, layers = (self.network.entry_layers or [-1])[-1], self.network.layers
+        prefix = "" if layers[root] is layers[-1] else f"{layers[root].name}."
+        symbols = layers[root].program.parameters.values()
+        names = [prefix + symbol.name for symbol in symbols if symbol.kind is Kind.OUTPUT and not symbol.fields]
+        return names + ["Ci"] * any("Ci" in survey(layer.program).writes for layer in layers)
+
+
+def _check_choice(what: str, choice: Any, choices: Any) -> None:
+    if not isinstance(choice, str) or choice not in choices:
+        raise InputError(
+            f"{what} must be {' or '.join(map(repr, choices))}, not {choice!r}{did_you_mean(str(choice), choices)}"
+        )

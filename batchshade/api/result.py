@@ -1,0 +1,90 @@
+"""What shading gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.errors import UnknownNameError, did_you_mean
+from batchshade.lower import Output
+from batchshade.runflags import Piece
+from batchshade.runtime.closure_tables import ClosureTables, Roots
+from batchshade.runtime.journal import Log
+from batchshade.runtime.renderer import Renderer
+from batchshade.runtime.tape import Tape
+from batchshade.stdlib.interning import texts_of
+from batchshade.uniformity.statistics import Statistics
+
+Item = TypeVar("Item")
+
+
+class Named(Mapping[str, Item], Generic[Item]):
+    """A mapping that suggests the nearest name for one that it lacks."""
+
+    def __init__(self, items: Mapping[str, Item], complaint: str) -> None:
+        self._items, self._complaint = items, complaint
+
+    def __getitem__(self, name: str) -> Item:
+        if name not in self._items:
+            raise UnknownNameError(f"{self._complaint} '{name}'{did_you_mean(str(name), self._items)}")
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+class Result(Named[Any]):
+    """Each output by name: an array with a row for each point, or `ClosureTables`.
+
+    `engine` is "interp" or "jit", whichever shaded the last points. `stats` is None unless it was asked for.
+    """
+
+    __slots__ = ("_decoded", "arrays", "engine", "log", "outputs", "renderer", "stats", "tapes")
+    _complaint = "the result has no output"
+
+    def __init__(self, outputs: Sequence[Output], arrays: dict[str, NDArray[Any]], renderer: Renderer) -> None:
+        self.outputs, self.arrays, self.renderer = outputs, arrays, renderer
+        self._items = arrays
+        self._decoded: dict[str, Any] = {}
+        self.tapes: list[tuple[Piece, Tape]] = []
+        self.engine = "interp"
+        self.log = Log()
+        self.stats: Statistics | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        array = super().__getitem__(name)
+        if array.dtype == np.float32:
+            return array
+        if name not in self._decoded:
+            base = next(output.type.base for output in self.outputs if output.name == name)
+            if base == "closure":
+                self._decoded[name] = self._tables(array) if array.ndim == 1 else list(map(self._tables, array.T))
+            else:
+                self._decoded[name] = texts_of(array) if base == "string" else array
+        return self._decoded[name]
+
+    def __repr__(self) -> str:
+        return f"<Result of {', '.join(f'{output.type} {output.name}' for output in self.outputs)}>"
+
+    def surrender(self) -> list[NDArray[np.int32]]:
+        """Give up the memory that holds the closures, for another result to use."""
+        memory = [tape.words for _, tape in reversed(self.tapes)]
+        self.tapes.clear()
+        return memory
+
+    def _tables(self, handles: NDArray[np.int32]) -> ClosureTables:
+        tapes = self.tapes
+
+        def roots() -> list[Roots]:
+            return [Roots(tape, handles[piece.key], piece.points, np.full(piece.count, -1)) for piece, tape in tapes]
+
+        return ClosureTables(roots, self.renderer.closures)

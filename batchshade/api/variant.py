@@ -1,0 +1,80 @@
+"""A group compiled for one set of outputs, and its promotion to kernels."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+from batchshade.frontend.recursion import deep_recursion
+from batchshade.ir.network import Network
+from batchshade.jit.abi import Signature
+from batchshade.jit.costs import emitting_seconds, generating_seconds
+from batchshade.jit.kernel import Kernel
+from batchshade.lanes.graph import LocalArray, Node, function_size, walk
+from batchshade.lanes.host import POINT_INDEX
+from batchshade.lower import Options, lower
+from batchshade.optimize import optimize
+from batchshade.runtime.plan import plan_of
+
+INTERPRETED_PIECE = 1 << 14  # points; the values in use then stay in the processor's cache
+_MOST_ARRAY_WORDS = 1 << 24
+
+
+class Variant:
+    def __init__(self, network: Network, outputs: Sequence[str], options: Options, width: int | None) -> None:
+        with deep_recursion():
+            function, self.outputs = lower(network, outputs, options)
+            self.function = optimize(function)
+        assert self.function.bindings is not None
+        self.bindings, self.width = self.function.bindings, width
+        self.kinds = [param.kind for param in self.function.params]
+        self.point_input = self.bindings.index(POINT_INDEX) if POINT_INDEX in self.bindings else None
+        self.has_closures = any(output.type.base == "closure" for output in self.outputs)
+        self.seconds_interpreted = 0.0
+        self.ready: dict[Signature, Kernel] = {}
+        self._emitted: dict[Signature, Kernel] = {}
+        self._compiler: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    @cached_property
+    def interpreted_piece(self) -> int:
+        with deep_recursion():
+            plan_of(self.function)
+        nodes = (each for each in walk(self.function.body) if isinstance(each, Node))
+        words = sum(array.length for array in {node.data for node in nodes if isinstance(node.data, LocalArray)})
+        return max(1, min(INTERPRETED_PIECE, _MOST_ARRAY_WORDS // (words + 1)))
+
+    @property
+    def is_compiling(self) -> bool:
+        return self._compiler is not None and self._compiler.is_alive()
+
+    def kernel(self, signature: Signature) -> Kernel:
+        """Compiled now, if it has not been."""
+        if signature not in self.ready:
+            self.ready[signature] = self._emit(signature).load()
+        return self.ready[signature]
+
+    def consider_promotion(self, signature: Signature, seconds_ahead: float) -> None:
+        """Compile in the background once the interpreter's time, spent and certain to come, would pay for it.
+
+        Emitting comes first and is cheap. It gives the cache's key, and a kernel that is cached costs nothing more.
+        """
+        seconds, statements = self.seconds_interpreted + seconds_ahead, function_size(self.function)
+        pays_in_full = seconds > emitting_seconds(statements) + generating_seconds(statements)
+        pays_to_look = seconds > emitting_seconds(statements) and signature not in self._emitted
+
+        def promote() -> None:
+            if self._emit(signature).is_cached or pays_in_full:
+                self.kernel(signature)
+
+        with self._lock:
+            if (pays_in_full or pays_to_look) and not self.is_compiling and signature not in self.ready:
+                self._compiler = threading.Thread(target=promote, name="batchshade compiler")
+                self._compiler.start()
+
+    def _emit(self, signature: Signature) -> Kernel:
+        if signature not in self._emitted:
+            with deep_recursion():
+                self._emitted[signature] = Kernel(self.function, signature, self.width)
+        return self._emitted[signature]

@@ -1,0 +1,1 @@
+"""Whole-function vectorisation to LLVM IR, and the kernels that result."""

@@ -1,0 +1,341 @@
+"""Emits a function's statements, for a packet of lanes at a time.
+
+Uniform values are scalars and uniform branches are real branches. Under a varying branch a mask says which lanes are
+active. The others go on computing garbage, which is harmless, as every primitive is safe on any input; only a jump
+blends, into its target's results. Running with an empty mask is safe everywhere but round a loop, so any other test
+for one is there to save time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from batchshade.jit.abi import Resources, Word
+from batchshade.jit.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
+from batchshade.jit.instructions import Instructions
+from batchshade.lanes.builder import LOCAL_MEMORY_OPS
+from batchshade.lanes.graph import Call, Compound, Function, If, Jump, Loop, Node, Scope, Statement, free_values, walk
+from batchshade.lanes.graph import size as statement_count
+from batchshade.lanes.host import Buffer
+from batchshade.runtime.tape import LANE_BITS, Field, Layout
+from batchshade.uniformity.analysis import Uniformity
+
+WORTH_A_TEST = 10  # statements; a shorter stretch runs even if no lane needs it
+BLOCK = Operand("ptr", "%block")
+
+
+@dataclass
+class Unit:
+    """What the functions of one module share."""
+
+    module: Module
+    resources: Resources
+    outlined: dict[tuple[Function, tuple[bool, ...]], tuple[str, str, list[str]]] = field(default_factory=dict)
+
+
+@dataclass
+class _Target:
+    label: str
+    slots: list[Operand]
+    mask: Operand  # a slot: the lanes that have arrived
+    loops_around: int
+    reached: bool = False
+
+
+class Emitter:
+    def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
+        self.unit, self.function, self.width = unit, function, unit.module.width
+        self.code = Instructions(unit.module)
+        analysis = Uniformity(function, varying_params)
+        # With one lane, everything is uniform and every branch is real.
+        self.varying, self.divergent = (analysis.varying, analysis.divergent) if self.width > 1 else ({}, {})
+        self.values: dict[Node, Operand] = {}
+        # Values that are the same for the whole launch, and the code that computes them before the first packet.
+        self.invariant: set[Node] = set()
+        self.before: list[str] = []
+        self.all_on = self.mask = self.code.constant("b", True, self.width > 1)
+        self.pause = self.code.label()
+        self._widened: dict[Node, Operand] = {}
+        self._targets: dict[Compound, _Target] = {}
+        self._resume = self.pause  # where the nearest lanes are waiting, for when the active ones run out
+        self._may_be_empty = False
+        self._depth = self._loops = 0
+
+    def word(self, index: int) -> Operand:
+        return self.code.at(BLOCK, "i64", index)
+
+    def once(self, type_: str, index: int) -> Operand:
+        """A word of the block that stays the same for the launch."""
+        with self.code.writing_to(self.before):
+            return self.code.load(type_, self.word(index))
+
+    def operand(self, node: Node, as_vector: bool = False) -> Operand:
+        if node.op == "const":
+            return self.code.constant(node.kind, node.data, as_vector)
+        if not as_vector or node in self.varying:
+            return self.values[node]
+        if node not in self.invariant:
+            return self.code.widened(self.values[node])
+        if node not in self._widened:
+            with self.code.writing_to(self.before):
+                self._widened[node] = self.code.widened(self.values[node])
+        return self._widened[node]
+
+    def body(self) -> bool:
+        """False if the function never ends."""
+        self._block(self.function.body)
+        return not (self.function.body and isinstance(self.function.body[-1], Loop))
+
+    def _block(self, block: Sequence[Statement]) -> None:
+        for index, statement in enumerate(block):
+            if self._may_be_empty and (_is_long(block, index) or _has_loop([statement])):
+                self._stop_if_empty()
+            if self._is_invariant(statement):
+                self._hoist(statement)
+            else:
+                self._statement(statement)
+
+    def _statement(self, statement: Statement) -> None:
+        match statement:
+            case Node():
+                self.values[statement] = self._node(statement)
+            case Call():
+                self._call(statement)
+            case Jump():
+                self._jump(statement)
+            case If():
+                self._branch(statement)
+            case Scope():
+                self._scope(statement)
+            case Loop():
+                self._loop(statement)
+
+    def _is_invariant(self, statement: Statement) -> bool:
+        if self.code.lines is self.before or isinstance(statement, Jump | If | Loop):
+            return False
+        if isinstance(statement, Node) and statement.op in LOCAL_MEMORY_OPS:
+            return False
+        reads: Sequence[Node] | set[Node] = statement.args
+        if isinstance(statement, Scope):
+            if statement.escapes or statement.pinned:
+                return False
+            reads = free_values(statement)
+        if not all(node.op == "const" or node in self.invariant for node in reads):
+            return False
+        # A loop that no lane would have reached may never end.
+        return not self._depth or not _has_loop([statement])
+
+    def _hoist(self, statement: Statement) -> None:
+        state = self.mask, self._may_be_empty
+        self.mask, self._may_be_empty = self.all_on, False
+        with self.code.writing_to(self.before):
+            self._statement(statement)
+        self.invariant.update((statement,) if isinstance(statement, Node) else statement.results)  # type: ignore[attr-defined]
+        self.mask, self._may_be_empty = state
+
+    def _stop_if_empty(self) -> None:
+        self.code.continue_if(self.code.any(self.mask), self._resume)
+        self._may_be_empty = False
+
+    def _nested(self, block: Sequence[Statement], resume: str) -> None:
+        outer, self._resume = self._resume, resume
+        self._depth += 1
+        self._block(block)
+        self._depth -= 1
+        self._resume = outer
+
+    def _branch(self, branch: If) -> None:
+        code, condition, onward = self.code, self.operand(branch.args[0]), self.code.label()
+        mask, may_be_empty = self.mask, self._may_be_empty
+        if branch.args[0] in self.varying:
+            self.mask, self._may_be_empty = code.binary("and", mask, condition), True
+            mask, may_be_empty = code.binary("xor", mask, self.mask), True
+            self._nested(branch.body, onward)
+        else:
+            code.continue_if(condition, onward)
+            self._nested(branch.body, self._resume)
+        code.place(onward)
+        self.mask, self._may_be_empty = mask, may_be_empty
+
+    def _open(self, compound: Compound) -> _Target:
+        slots = [self.code.slot(self._type(result)) for result in compound.results]
+        self._targets[compound] = _Target(self.code.label(), slots, self.code.slot(self.mask.type), self._loops)
+        return self._targets[compound]
+
+    def _arrive(self, compound: Compound) -> None:
+        target = self._targets[compound]
+        self.code.place(target.label)
+        for result, slot in zip(compound.results, target.slots, strict=True):
+            self.values[result] = self.code.load(self._type(result), slot)
+        if any(outer in self.divergent for outer in compound.escapes):
+            self.mask, self._may_be_empty = self.code.load(self.mask.type, target.mask), True
+
+    def _scope(self, scope: Scope) -> None:
+        code, target, entry = self.code, self._open(scope), (self.mask, self._may_be_empty)
+        if scope in self.divergent:
+            code.store(code.constant("b", False, True), target.mask)
+            for result, slot in zip(scope.results, target.slots, strict=True):
+                code.store(number(self._type(result), 0), slot)
+        self._nested(scope.body, target.label if scope in self.divergent else self._resume)
+        self.mask, self._may_be_empty = entry
+        self._arrive(scope)
+
+    def _loop(self, loop: Loop) -> None:
+        self._open(loop)
+        self._go(loop, loop.args)
+        self._arrive(loop)
+        self._may_be_empty = False
+        self._loops += 1
+        self._nested(loop.body, self._resume)
+        self._loops -= 1
+
+    def _jump(self, jump: Jump) -> None:
+        code, compound = self.code, jump.target
+        target = self._targets[compound]
+        if isinstance(compound, Loop):
+            if self._may_be_empty:
+                self._stop_if_empty()
+            fuel = code.binary("sub", code.load("i64", self.word(Word.FUEL), "volatile"), 1)
+            code.store(fuel, self.word(Word.FUEL), "volatile")
+            code.continue_if(code.compare("sge", fuel, 0), self.pause, likely=True)
+        if compound not in self.divergent:
+            self._go(compound, jump.args)
+            return
+        is_first = not target.reached and self._loops == target.loops_around
+        for arg, slot in zip(jump.args, target.slots, strict=True):
+            value = self.operand(arg, True)
+            code.store(value if is_first else code.blend(self.mask, value, code.load(value.type, slot)), slot)
+        code.store(code.binary("or", code.load(self.mask.type, target.mask), self.mask), target.mask)
+        target.reached = True
+        code.goto(self._resume)
+
+    def _go(self, compound: Compound, args: Sequence[Node]) -> None:
+        """Every lane that will get there goes now."""
+        target = self._targets[compound]
+        for arg, result, slot in zip(args, compound.results, target.slots, strict=True):
+            self.code.store(self.operand(arg, result in self.varying), slot)
+        self.code.store(self.mask, target.mask)
+        self.code.goto(target.label)
+
+    def _type(self, node: Node) -> str:
+        return self.code.type_of(node.kind, node in self.varying)
+
+    def _node(self, node: Node) -> Operand:
+        code, op, varies = self.code, node.op, node in self.varying
+        if op == "record":
+            return self._record(node)
+        if op in LOCAL_MEMORY_OPS:
+            return self._local_array(node)
+        if op == "gather":
+            return self._gather(node)
+        if op == "pick":
+            index, choices = self.operand(node.args[0]), node.args[1:]
+            if node.kind != "b" and all(choice.op == "const" for choice in choices):
+                return code.look_up(code.type_of(node.kind, False), [choice.data for choice in choices], index)
+            as_vectors = any(choice in self.varying for choice in choices)
+            return code.pick(index, [self.operand(choice, as_vectors) for choice in choices])
+        args = [self.operand(arg, varies and not (op == "select" and at == 0)) for at, arg in enumerate(node.args)]
+        return code.primitive(op, args, [arg.data if arg.op == "const" else None for arg in node.args])
+
+    def _gather(self, node: Node) -> Operand:
+        code, source, index = self.code, node.data, self.operand(node.args[0])
+        if not isinstance(source, Buffer):
+            return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index)
+        resources = self.unit.resources
+        at = resources.buffers.setdefault(source, resources.block_length)
+        last = code.binary("sub", self.once("i32", at + 1), 1)
+        index = code.intrinsic("umin", index, code.widened(last) if lanes_of(index.type) else last)
+        return code.gather("i32", self.once("ptr", at), index)
+
+    def _local_array(self, node: Node) -> Operand:
+        code, array, resources, wide = self.code, node.data, self.unit.resources, self.width > 1
+        if array not in resources.arrays:
+            resources.arrays[array] = resources.scratch_words
+            resources.scratch_words += array.length * self.width
+        base = code.at(self.once("ptr", Word.SCRATCH), "i32", resources.arrays[array])
+        type_ = code.type_of(array.kind, wide)
+
+        def store(value: Operand, index: Operand) -> None:
+            pointer = code.at(base, type_, index)
+            code.store(code.blend(self.mask, value, code.load(type_, pointer)), pointer)
+
+        if node.op == "clear":
+            code.repeat(i32(array.length), lambda index: store(number(type_, 0), index))
+            return base
+        index = code.bounded(self.operand(node.args[0]), array.length)
+        if node.op == "load" and lanes_of(index.type):
+            return code.gather(element_of(type_), base, code.by_lane(index))
+        if node.op == "load":
+            return code.load(type_, code.at(base, type_, index))
+        if lanes_of(index.type):
+            code.scatter(self.operand(node.args[1], True), base, code.by_lane(index), self.mask)
+        else:
+            store(self.operand(node.args[1], wide), index)
+        return base
+
+    def _record(self, node: Node) -> Operand:
+        """With no room left it writes over the start of the tape's spare end, and makes the kernel pause."""
+        code, layouts = self.code, self.unit.resources.layouts
+        layout = Layout.of(node, [arg in self.varying for arg in node.args], self.width)
+        capacity, length = self.once("i64", Word.TAPE_CAPACITY), code.load("i64", self.word(Word.TAPE_LENGTH))
+        code.store(code.binary("add", length, layout.length), self.word(Word.TAPE_LENGTH))
+        start = code.intrinsic("smin", length, capacity)
+        if self._loops:
+            code.either(
+                code.compare("sge", length, capacity), lambda: code.store(i64(-1), self.word(Word.FUEL), "volatile")
+            )
+        record = code.at(self.once("ptr", Word.TAPE), "i32", start)
+        code.store(i32(layouts.setdefault(layout, len(layouts))), record)
+        for place, arg in dict(zip(layout.fields, node.args, strict=True)).items():
+            if isinstance(place, Field):
+                code.store(self.operand(arg), code.at(record, "i32", place.offset))
+        handle = code.binary("shl", code.cast("trunc", start, "i32"), LANE_BITS)
+        return (
+            code.binary("or", code.widened(handle), numbers("i32", range(self.width)))
+            if node in self.varying
+            else handle
+        )
+
+    def _call(self, call: Call) -> None:
+        code = self.code
+        name, result_type, types = _outline(self.unit, call.function, tuple(arg in self.varying for arg in call.args))
+        args = ", ".join(map(str, [BLOCK, self.mask, *map(self.operand, call.args)]))
+        returned = code.value(result_type, f"call fastcc {result_type} @{name}({args})")
+        for index, (result, type_) in enumerate(zip(call.results, types, strict=True)):
+            value = code.value(type_, f"extractvalue {returned}, {index}")
+            self.values[result] = code.widened(value) if result in self.varying else value
+
+
+def _outline(unit: Unit, function: Function, varies: tuple[bool, ...]) -> tuple[str, str, list[str]]:
+    """The name of the function for these kinds of argument, the type that it returns, and that type's members."""
+    if (function, varies) in unit.outlined:
+        return unit.outlined[function, varies]
+    emitter = Emitter(unit, function, [param for param, flag in zip(function.params, varies, strict=True) if flag])
+    code = emitter.code
+    types = [code.type_of(result.kind, result in emitter.varying) for result in function.results]
+    name, result_type = f"library{len(unit.outlined)}", f"{{{', '.join(types)}}}"
+    unit.outlined[function, varies] = name, result_type, types
+    for index, (param, flag) in enumerate(zip(function.params, varies, strict=True)):
+        emitter.values[param] = Operand(code.type_of(param.kind, flag), f"%a{index}")
+    mask = emitter.mask = Operand(emitter.mask.type, "%mask")
+    if emitter.body():
+        returned = Operand(result_type, "poison")
+        for index, result in enumerate(function.results):
+            returned = code.value(result_type, f"insertvalue {returned}, {emitter.operand(result)}, {index}")
+        code.do(f"ret {returned}")
+    code.place(emitter.pause)
+    code.do(f"ret {result_type} zeroinitializer")
+    params = ", ".join(map(str, [BLOCK, mask, *(emitter.values[param] for param in function.params)]))
+    code.finish(f"internal fastcc {result_type} @{name}({params})", emitter.before, code.lines)
+    return name, result_type, types
+
+
+def _is_long(block: Sequence[Statement], start: int) -> bool:
+    return statement_count(block[start : start + WORTH_A_TEST]) >= WORTH_A_TEST
+
+
+def _has_loop(block: Sequence[Statement]) -> bool:
+    return any(
+        isinstance(each, Loop) or (isinstance(each, Call) and _has_loop(each.function.body)) for each in walk(block)
+    )

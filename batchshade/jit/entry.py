@@ -1,0 +1,222 @@
+"""A kernel's entry point: the loop over packets of points, with their loads and stores."""
+
+from __future__ import annotations
+
+from batchshade.jit.abi import Resources, Signature, Storage, Word
+from batchshade.jit.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
+from batchshade.jit.emit import BLOCK, Emitter, Unit
+from batchshade.jit.target import Target
+from batchshade.lanes.graph import ZERO, Function, Node
+from batchshade.lanes.host import POINT_INDEX
+
+ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u1": "i8", "b1": "i8"}
+
+
+def emit_kernel(function: Function, signature: Signature, target: Target, width: int) -> tuple[str, Resources]:
+    """From a prepared function: its results are the outputs, the journal if it has one, and the question."""
+    resources = Resources(Word.FIRST_INPUT + 2 * (len(signature.inputs) + len(signature.outputs)))
+    unit = Unit(Module(target, width), resources)
+    _Entry(unit, function, signature).emit()
+    return unit.module.text(), resources
+
+
+def varying_params(function: Function, signature: Signature) -> list[Node]:
+    bindings = function.bindings or (None,) * len(function.params)
+    triples = zip(function.params, signature.inputs, bindings, strict=True)
+    return [param for param, storage, binding in triples if storage or binding == POINT_INDEX]
+
+
+class _Entry:
+    """A full packet of consecutive points in plain arrays is read and written as vectors; any other, lane by lane.
+
+    Lanes past the last point repeat it, so a packet always starts with every lane on.
+    """
+
+    def __init__(self, unit: Unit, function: Function, signature: Signature) -> None:
+        self.function, self.signature, self.width = function, signature, unit.module.width
+        self.varying = varying_params(function, signature)
+        self.emitter = Emitter(unit, function, self.varying)
+        self.code, self.once = self.emitter.code, self.emitter.once
+        self.start, self.count = self.once("i64", Word.START), self.once("i64", Word.COUNT)
+        self.indices = self.once("ptr", Word.INDICES)
+
+    def emit(self) -> None:
+        code, emitter, top = self.code, self.emitter, self.code.label()
+        self._read_uniform_inputs()
+        with code.writing_to(emitter.before):
+            self.is_dense = code.value("i1", f"icmp eq {self.indices}, null")
+        code.goto(top)
+        code.place(top)
+        self.done = code.load("i64", emitter.word(Word.DONE))
+        code.continue_if(code.compare("slt", self.done, self.count), emitter.pause)
+        left = code.binary("sub", self.count, self.done)
+        self.lanes = code.intrinsic("smin", left, i64(self.width))
+        self.is_plain = code.binary("and", self.is_dense, code.compare("sge", left, self.width))
+        self.first = code.binary("add", self.start, self.done)
+        self._read_varying_inputs()
+        if emitter.body():
+            self._commit()
+            code.store(code.binary("add", self.done, self.lanes), emitter.word(Word.DONE))
+            code.goto(top)
+        code.place(emitter.pause)
+        code.do("ret i32 0")
+        code.finish(f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
+
+    def _point(self, lane: Operand) -> Operand:
+        code = self.code
+        position = code.binary("add", self.done, code.intrinsic("smin", lane, code.binary("sub", self.lanes, 1)))
+        # A dense launch reads a word that is there, and ignores it.
+        listed = code.load("i32", code.select(self.is_dense, BLOCK, code.at(self.indices, "i32", position)))
+        return code.select(self.is_dense, code.binary("add", self.start, position), code.cast("zext", listed, "i64"))
+
+    def _address(self, word: int, point: Operand) -> Operand:
+        return self.code.at(self.once("ptr", word), "i8", self.code.binary("mul", point, self.once("i64", word + 1)))
+
+    def _read_uniform_inputs(self) -> None:
+        for index, param in enumerate(self.function.params):
+            if param not in self.varying:
+                value = self.once("float" if param.kind == "f" else "i32", Word.FIRST_INPUT + 2 * index)
+                with self.code.writing_to(self.emitter.before):
+                    self.emitter.values[param] = self.code.compare("ne", value, 0) if param.kind == "b" else value
+                self.emitter.invariant.add(param)
+
+    def _read_varying_inputs(self) -> None:
+        code, width = self.code, self.width
+        inputs = [
+            (param, storage, Word.FIRST_INPUT + 2 * index)
+            for index, (param, storage) in enumerate(zip(self.function.params, self.signature.inputs, strict=True))
+            if param in self.varying
+        ]
+        types = [vector(ELEMENTS[storage.dtype] if storage else "i32", width) for _, storage, _ in inputs]
+        loaded, staged = ([code.slot(type_) for type_ in types] for _ in range(2))
+
+        def as_vectors() -> None:
+            for (_, storage, word), type_, slot in zip(inputs, types, loaded, strict=True):
+                if storage:
+                    code.store(self._read_row(type_, self._address(word, self.first), storage.step), slot)
+                else:
+                    first = code.splat(code.cast("trunc", self.first, "i32"), width)
+                    code.store(code.binary("add", first, numbers("i32", range(width))), slot)
+
+        def one_lane(lane: Operand) -> None:
+            point = self._point(lane)
+            for (_, storage, word), type_, slot in zip(inputs, types, staged, strict=True):
+                element = element_of(type_)
+                value = code.load(element, self._address(word, point)) if storage else code.cast("trunc", point, "i32")
+                code.store(value, code.at(slot, element, lane))
+
+        def lane_by_lane() -> None:
+            code.repeat(i64(width), one_lane)
+            for type_, source, slot in zip(types, staged, loaded, strict=True):
+                code.store(code.load(type_, source), slot)
+
+        if all(storage is None or storage.step for _, storage, _ in inputs):
+            code.either(self.is_plain, as_vectors, lane_by_lane)
+        else:
+            lane_by_lane()
+        for (param, _, _), type_, slot in zip(inputs, types, loaded, strict=True):
+            value = code.load(type_ if width > 1 else element_of(type_), slot)
+            self.emitter.values[param] = self._converted(value, param.kind)
+
+    def _read_row(self, type_: str, address: Operand, step: int) -> Operand:
+        code, width = self.code, self.width
+        if step == 1 or width == 1:
+            return code.load(type_, address)
+        # The last load ends on the last element wanted, which may be the last of the array.
+        a, b, c = (code.load(type_, code.at(address, element_of(type_), at)) for at in (0, width, 2 * width - 2))
+        wanted = range(0, 3 * width, 3)
+        front = code.shuffle(a, b, [min(at, 2 * width - 1) for at in wanted])
+        return code.shuffle(front, c, [lane if at < 2 * width else at - width + 2 for lane, at in enumerate(wanted)])
+
+    def _converted(self, value: Operand, kind: str) -> Operand:
+        code, element = self.code, element_of(value.type)
+        if kind == "b":
+            return code.truth(code.compare("ne", value, 0))
+        if kind == "i":
+            return code.cast("zext" if element == "i8" else "trunc", value, "i32")
+        return code.cast({"double": "fptrunc", "i8": "uitofp"}.get(element, "sitofp"), value, "float")
+
+    def _commit(self) -> None:
+        code, emitter = self.code, self.emitter
+        if emitter.unit.resources.layouts:
+            length, capacity = code.load("i64", emitter.word(Word.TAPE_LENGTH)), self.once("i64", Word.TAPE_CAPACITY)
+            code.continue_if(code.compare("slt", length, capacity), emitter.pause, likely=True)
+        if emitter.unit.outlined:  # one of them may have given up
+            fuel = code.load("i64", emitter.word(Word.FUEL), "volatile")
+            code.continue_if(code.compare("sge", fuel, 0), emitter.pause, likely=True)
+        results, outputs = self.function.results, self.signature.outputs
+        self._write_outputs([self._packet(result) for result in results[: len(outputs)]])
+        if self.signature.has_journal:
+            self._list(results[-2], Word.JOURNALS)
+        self._list(results[-1], Word.QUESTIONS)
+
+    def _packet(self, result: Node) -> Operand:
+        code, value = self.code, self.emitter.operand(result, self.width > 1)
+        value = value if lanes_of(value.type) else code.splat(value, 1)
+        return code.cast("zext", code.bits(value), "i8") if result.kind == "b" else value
+
+    def _write_outputs(self, values: list[Operand]) -> None:
+        code, width, outputs = self.code, self.width, self.signature.outputs
+        first_word = Word.FIRST_INPUT + 2 * len(self.signature.inputs)
+
+        def as_vectors() -> None:
+            index = 0
+            while index < len(outputs):
+                value = values[index]
+                if outputs[index].step == 3:
+                    x, y, z = values[index : index + 3]
+                    order = [lane + part * width for lane in range(width) for part in range(3)]
+                    value = code.shuffle(
+                        code.shuffle(x, y, range(2 * width)), code.shuffle(z, z, range(2 * width)), order
+                    )
+                code.store(value, self._address(first_word + 2 * index, self.first))
+                index += outputs[index].step
+
+        def lane_by_lane() -> None:
+            staged = [self._staged(value) for value in values]
+
+            def one_lane(lane: Operand) -> None:
+                point = self._point(lane)
+                for index, (value, slot) in enumerate(zip(values, staged, strict=True)):
+                    scalar = code.load(element_of(value.type), code.at(slot, element_of(value.type), lane))
+                    code.store(scalar, self._address(first_word + 2 * index, point))
+
+            code.repeat(self.lanes, one_lane)
+
+        if all(storage.step for storage in outputs):
+            code.either(self.is_plain, as_vectors, lane_by_lane)
+        else:
+            lane_by_lane()
+
+    def _staged(self, value: Operand) -> Operand:
+        slot = self.code.slot(value.type)
+        self.code.store(value, slot)
+        return slot
+
+    def _list(self, result: Node, word: int) -> None:
+        """Append the lanes whose handle is not 0 to the list at this word of the block."""
+        if result is ZERO["i"]:
+            return
+        code, handles = self.code, self._packet(result)
+
+        def append(lane: Operand, staged: Operand) -> None:
+            handle, length = (
+                code.load("i32", code.at(staged, "i32", lane)),
+                code.load("i64", self.emitter.word(word + 1)),
+            )
+            pair = code.at(self.once("ptr", word), "i64", length)
+            code.store(code.cast("trunc", self._point(lane), "i32"), pair)
+            code.store(handle, code.at(pair, "i32", 1))
+            kept = code.cast("zext", code.compare("ne", handle, 0), "i64")
+            code.store(code.binary("add", length, kept), self.emitter.word(word + 1))
+
+        def append_all() -> None:
+            staged = self._staged(handles)
+            code.repeat(self.lanes, lambda lane: append(lane, staged))
+
+        code.either(code.any(code.compare("ne", handles, 0)), append_all)
+
+
+def storage_of(dtype: str, stride: int) -> Storage:
+    step, remainder = divmod(stride, int(dtype[1]))
+    return Storage(dtype, step if step in (1, 3) and not remainder else 0)

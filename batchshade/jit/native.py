@@ -1,0 +1,85 @@
+"""From LLVM IR to a function that Python can call with the GIL released."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import threading
+from dataclasses import astuple
+from typing import Any
+
+import llvmlite
+
+from batchshade.jit import cache
+from batchshade.jit.target import Target
+
+_CODE_GENERATION = "2"  # change it with the passes below, as it is part of the cache key
+
+# A child forked in the middle of a compilation would inherit LLVM's own locks, held for ever.
+_in_llvm = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_in_llvm.acquire, after_in_parent=_in_llvm.release, after_in_child=_in_llvm._at_fork_reinit
+    )  # type: ignore[attr-defined]
+
+
+@functools.cache
+def _llvm() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm
+
+
+def machine_for(target: Target, **options: Any) -> Any:
+    options = {"opt": 2, "reloc": "pic", "codemodel": "small"} | options
+    return _llvm().Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, **options)
+
+
+def generate(text: str, target: Target, *, assembly: bool = False) -> Any:
+    """An object file's bytes, or assembly text. The IR is already folded and shared, so few passes pay."""
+    llvm = _llvm()
+    with llvm.create_context() as context, machine_for(target) as machine, llvm.parse_assembly(text, context) as module:
+        module.data_layout = str(machine.target_data)
+        module.verify()
+        with (
+            llvm.create_pipeline_tuning_options(speed_level=1) as tuning,
+            llvm.create_pass_builder(machine, tuning) as builder,
+        ):
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+            passes.add_dead_code_elimination_pass()
+            passes.run(module, builder)
+            passes.close()
+        return machine.emit_assembly(module) if assembly else machine.emit_object(module)
+
+
+class NativeCode:
+    """The code is unloaded when this is dropped."""
+
+    def __init__(self, text: str, target: Target) -> None:
+        self._text, self._target = text, target
+        self._key = cache.key_of(text, *astuple(target), llvmlite.__version__, _CODE_GENERATION)
+        self._engine: Any = None
+
+    @property
+    def is_cached(self) -> bool:
+        return cache.read(self._key) is not None
+
+    def load(self) -> None:
+        with _in_llvm:
+            if self._engine:
+                return
+            llvm, code = _llvm(), cache.read(self._key)
+            if code is None:
+                code = generate(self._text, self._target)
+                cache.write(self._key, code)
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine_for(self._target))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            self.address: int = engine.get_function_address("kernel")
+            self.call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(self.address)
+            self._engine = engine

@@ -1,0 +1,34 @@
+"""The processor that code is generated for."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+    @functools.cached_property
+    def register_lanes(self) -> int:
+        return 16 if self.has("avx512f") else 8 if self.has("avx2") else 4
+
+    @functools.cached_property
+    def register_count(self) -> int:
+        return 32 if self.has("avx512f") or not self.triple.startswith("x86") else 16
+
+
+@functools.cache
+def host_target() -> Target:
+    import llvmlite.binding as llvm
+
+    features = llvm.get_host_cpu_features().flatten()
+    if "+avx2" in features:
+        features += ",+fast-gather"  # without it, LLVM scalarises gathers on AMD, which is slower to compile and to run
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)

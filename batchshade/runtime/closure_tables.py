@@ -1,0 +1,197 @@
+"""Closures as they come out: one NumPy table for each kind, flattened from the tape when first looked at."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.errors import ShadeError, UnknownNameError, did_you_mean
+from batchshade.lanes.host import Column
+from batchshade.runtime.closures import Argument, Closures
+from batchshade.runtime.columns import shape_of
+from batchshade.runtime.tape import Handles, Tape
+from batchshade.stdlib.closures import Combination, Component
+from batchshade.stdlib.interning import intern, text_of, texts_of
+from batchshade.types import Type
+
+MOST_COMPONENTS = 100_000  # in one point's closure, where sharing can make them far more than its records
+
+
+class Roots(NamedTuple):
+    """Closures on one tape, each with its point and the row that it is an argument of."""
+
+    tape: Tape
+    handles: Handles
+    point: NDArray[np.int32]
+    parent: NDArray[np.intp]
+
+
+class _Rows(NamedTuple):
+    roots: Roots
+    root: NDArray[np.intp]
+    weight: NDArray[np.float32]
+    arguments: dict[str, Argument]
+    columns: list[Column]
+
+
+class ClosureTable:
+    """Every use of one closure, in point order: `point`, `weight`, and an attribute for each parameter.
+
+    A parameter that is itself a closure, such as `layer`'s `top`, is a `ClosureTables` whose rows give their row here
+    as `parent`. At the top level `parent` is -1.
+    """
+
+    def __init__(
+        self, name: str, parts: Sequence[_Rows], arguments: Mapping[str, Argument], closures: Closures
+    ) -> None:
+        def joined(pieces: list[Any], dtype: Any, *shape: int) -> Any:
+            return np.concatenate([np.empty((0, *shape), dtype), *pieces])
+
+        point = joined([part.roots.point.take(part.root) for part in parts], np.int32)
+        order = np.argsort(point, kind="stable")
+        self.name, self.point = name, point.take(order)
+        self.parent = joined([part.roots.parent.take(part.root) for part in parts], np.intp).take(order)
+        self.weight = joined([part.weight.T for part in parts], np.float32, 3).take(order, axis=0)
+        self.parameters: dict[str, Any] = {}
+        for key, argument in arguments.items():
+            type_ = argument.type
+            dtype = np.float32 if type_.is_float_based else np.int32
+            pieces = [_scalars(part, argument).astype(dtype, copy=False) for part in parts]
+            if type_.base == "closure":
+                rows = np.split(np.argsort(order), np.cumsum([len(part.root) for part in parts]))
+                nested = [
+                    Roots(part.roots.tape, handles[:, 0], self.point.take(own), own)
+                    for part, handles, own in zip(parts, pieces, rows, strict=False)
+                ]
+                self.parameters[key] = ClosureTables(nested.copy, closures)
+            else:
+                values = joined(pieces, dtype, type_.size).take(order, axis=0).reshape(len(order), *shape_of(type_))
+                self.parameters[key] = texts_of(values) if type_.base == "string" else values
+
+    def __len__(self) -> int:
+        return len(self.point)
+
+    def __getattr__(self, name: str) -> Any:
+        parameters = vars(self).get("parameters", {})
+        if name not in parameters:
+            raise AttributeError(f"the closure has no parameter '{name}'{did_you_mean(name, parameters)}")
+        return parameters[name]
+
+    def __repr__(self) -> str:
+        return f"<ClosureTable {self.name}({', '.join(self.parameters)}) with {len(self)} rows>"
+
+
+def _scalars(part: _Rows, wanted: Argument) -> NDArray[Any]:
+    given = part.arguments.get(wanted.name)
+    if given and given.start is not None and given.type.equivalent(wanted.type):
+        return np.stack(part.columns[given.start : given.start + given.type.size], axis=1)
+    default = [intern(each) if isinstance(each, str) else each for each in wanted.default] or [0] * wanted.type.size
+    return np.tile(default, (len(part.root), 1))
+
+
+class ClosureTables(Mapping[str, ClosureTable]):
+    """Iterates over the closures that occur. One that the renderer knows but no point made is an empty table."""
+
+    def __init__(self, roots: Callable[[], Sequence[Roots]], closures: Closures) -> None:
+        self._roots, self._closures = roots, closures
+        self._tables: dict[str, ClosureTable] = {}
+
+    def __getitem__(self, name: str) -> ClosureTable:
+        if name not in self._tables:
+            declarations = self._closures.declarations(name)
+            if not declarations:
+                raise UnknownNameError(f"there is no closure '{name}'{did_you_mean(name, self._closures)}")
+            parts = self._parts.get(name, [])
+            arguments = {key: argument for part in parts for key, argument in part.arguments.items()}
+            if not parts:
+                fixed = declarations[0].signature.parameters
+                arguments = {p.name: Argument(p.name, p.type.array(max(p.type.length, 0)), None) for p in fixed}
+                arguments |= declarations[0].options
+            self._tables[name] = ClosureTable(name, parts, arguments, self._closures)
+        return self._tables[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._parts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._parts))
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __repr__(self) -> str:
+        return f"<ClosureTables {', '.join(self)}>"
+
+    @cached_property
+    def _parts(self) -> dict[str, list[_Rows]]:
+        parts: dict[str, list[_Rows]] = defaultdict(list)
+        for roots in self._roots():
+            for component, root, weight, columns in _components(roots):
+                declaration = self._closures.declaration(component)
+                assert declaration, "an unknown closure is null"
+                parts[component.name].append(_Rows(roots, root, weight, declaration.arguments(component), columns))
+        return dict(parts)
+
+
+def _components(roots: Roots) -> Iterator[tuple[Component, NDArray[np.intp], NDArray[np.float32], list[Column]]]:
+    """Walks all the trees together, a level at a time. Weights have a row for each channel."""
+    handles, root = roots.handles, np.arange(len(roots.handles))
+    weight = np.ones((3, len(root)), np.float32)
+    most = MOST_COMPONENTS + 1000 * len(root)
+    while len(live := np.flatnonzero(handles)):
+        if (most := most - len(live)) < 0:
+            raise ShadeError(f"a closure has more parts than the limit of {MOST_COMPONENTS}")
+        below = [(handles[:0], root[:0], weight[:, :0])]
+        for site, positions, columns in roots.tape.read(handles.take(live)):
+            rows = live.take(positions)
+            own_root, own_weight = root.take(rows), weight.take(rows, axis=1)
+            if site is Combination.SUM:
+                below += [(operand, own_root, own_weight) for operand in columns]
+            elif site is Combination.WEIGHTED:
+                with np.errstate(all="ignore"):
+                    below.append((columns[0], own_root, own_weight * np.stack(columns[1:])))
+            else:
+                yield site, own_root, own_weight, columns
+        handles, root, weight = (np.concatenate(each, axis=-1) for each in zip(*below, strict=True))
+
+
+def closure_text(tape: Tape, handle: int, closures: Closures) -> str:
+    """One closure as OSL's printf shows it."""
+    terms: list[str] = []
+    pending = [(handle, (1.0, 1.0, 1.0))]
+    while pending and len(terms) < MOST_COMPONENTS:
+        handle, weight = pending.pop()
+        if not handle:
+            continue
+        site, values = tape.read_one(handle)
+        if site is Combination.SUM:
+            pending += [(operand, weight) for operand in reversed(values)]
+        elif site is Combination.WEIGHTED:
+            pending.append((values[0], tuple(a * b for a, b in zip(weight, values[1:], strict=True))))  # type: ignore[arg-type]
+        else:
+            declaration = closures.declaration(site)
+            assert declaration, "an unknown closure is null"
+            shown = []
+            for each in declaration.arguments(site).values():
+                scalars = each.default if each.start is None else values[each.start : each.start + each.type.size]
+                shown += [f'"{each.name}"'] * each.is_option + [_value_text(each.type, scalars, tape, closures)]
+            terms.append(f"{_value_text(Type('color'), weight, tape, closures)} * {site.name} ({', '.join(shown)})")
+    return "\n\t+ ".join(terms)
+
+
+def _value_text(type_: Type, scalars: Sequence[Any], tape: Tape, closures: Closures) -> str:
+    if type_.is_array:
+        step = type_.components
+        items = (scalars[start : start + step] for start in range(0, len(scalars), step))
+        return f"[{', '.join(_value_text(type_.element, item, tape, closures) for item in items)}]"
+    if type_.base == "closure":
+        return closure_text(tape, scalars[0], closures)
+    if type_.base == "string":
+        return f'"{scalars[0] if isinstance(scalars[0], str) else text_of(scalars[0])}"'
+    text = ", ".join(f"{each:g}" if type_.is_float_based else str(each) for each in scalars)
+    return f"({text})" if len(scalars) > 1 else text
