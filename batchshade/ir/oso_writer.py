@@ -8,7 +8,7 @@ from batchshade.errors import Location
 from batchshade.ir.oso_reader import MAIN
 from batchshade.ir.oso_values import spell
 from batchshade.ir.shader import Instruction, Kind, Metadatum, Program, Symbol
-from batchshade.ir.verify import LOOPS
+from batchshade.ir.verify_types import LOOPS
 from batchshade.stdlib.table import OPS, Operand
 
 _NEVER = (2**31 - 1, -1)

@@ -8,41 +8,14 @@ from typing import NamedTuple
 
 from batchshade.errors import CompileError, Location, did_you_mean
 from batchshade.ir.shader import Instruction, Kind, Program, Symbol
-from batchshade.stdlib.table import OPS
-from batchshade.types import GLOBALS, INT, STRING, UNSIZED, Type
+from batchshade.ir.verify_types import LOOPS, instruction_names, is_instruction, takes
+from batchshade.types import GLOBALS, UNSIZED, Type
 
 MAX_SYMBOL_SCALARS = 1 << 20
 MAX_PROGRAM_SCALARS = 1 << 23
 MAX_NESTING = 1000
 
-LOOPS = ("for", "while", "dowhile")
-
-
-class _Shape(NamedTuple):
-    args: tuple[Type, ...] = ()
-    jumps: int = 0
-
-
-_CONTROL = {
-    "if": _Shape((INT,), 2),
-    "functioncall": _Shape((STRING,), 1),
-    **dict.fromkeys(LOOPS, _Shape((INT,), 4)),
-    **dict.fromkeys(("break", "continue", "return", "exit", "nop"), _Shape()),
-}
-
-# The instructions that the language's syntax compiles to, by their least and greatest number of arguments.
-_SYNTAX = {
-    name: counts
-    for counts, names in {
-        (2, 2): "assign arraycopy neg compl",
-        (3, 3): "add sub mul div mod eq neq lt le gt ge bitand bitor xor shl shr aref aassign compref compassign",
-        (4, 4): "mxcompref mxcompassign",
-        (4, 5): "color point vector normal",
-        (2, 18): "matrix",
-        (2, MAX_SYMBOL_SCALARS): "closure",
-    }.items()
-    for name in names.split()
-}
+_JUMPS = {"if": 2, "functioncall": 1, **dict.fromkeys(LOOPS, 4)}
 
 
 class _Block(NamedTuple):
@@ -118,15 +91,10 @@ def _instruction_fault(instruction: Instruction) -> str:
     for symbol, access in zip(args, instruction.access, strict=True):
         if symbol.kind is Kind.CONST and access in "wW":
             return f"'{op}' writes to a constant"
-    shape = _CONTROL.get(op)
-    if len(instruction.jumps) != (shape.jumps if shape else 0):
+    if not is_instruction(op):
+        return f"unknown instruction '{op}'{did_you_mean(op, instruction_names())}"
+    if len(instruction.jumps) != _JUMPS.get(op, 0):
         return f"'{op}' cannot have {len(instruction.jumps)} jumps"
-    if shape is not None:
-        fits = tuple(symbol.type for symbol in args) == shape.args
-    elif op in _SYNTAX:
-        fits = _SYNTAX[op][0] <= len(args) <= _SYNTAX[op][1]
-    elif op in OPS:
-        fits = True
-    else:
-        return f"unknown instruction '{op}'{did_you_mean(op, [*_CONTROL, *_SYNTAX, *OPS])}"
-    return "" if fits else f"'{op}' cannot take ({', '.join(str(symbol.type) for symbol in args)})"
+    if not takes(op, [symbol.type for symbol in args]):
+        return f"'{op}' cannot take ({', '.join(str(symbol.type) for symbol in args)})"
+    return ""

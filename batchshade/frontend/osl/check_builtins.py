@@ -8,9 +8,10 @@ from batchshade.frontend.osl.conversions import literal
 from batchshade.frontend.osl.report import Invalid, Report
 from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.osl.typed import Constant, Field, Index, Node, Operation, Reference
+from batchshade.ir.verify_types import takes
 from batchshade.stdlib.signature import Signature
 from batchshade.stdlib.table import OPS
-from batchshade.types import CLOSURE, NORMAL, STRING, VECTOR
+from batchshade.types import CLOSURE, NORMAL, STRING, VECTOR, VOID
 
 _TRANSFORMS = {VECTOR: "transformv", NORMAL: "transformn"}
 
@@ -28,8 +29,8 @@ def builtin_call(
         _check_options(arguments[fixed:])
     if result == CLOSURE:
         return Operation(at, result, "closure", [literal(at, name), *arguments])
-    if name not in OPS:
-        raise Invalid(at, f"'{name}' is declared as built in, but only a closure can be added that way")
+    if name not in OPS or not takes(name, [result] * (result != VOID) + [argument.type for argument in arguments]):
+        raise Invalid(at, f"no built-in '{name}' has these types, and a declaration can add only a closure")
     if OPS[name].formats and fixed:
         _check_format(name, arguments[fixed - 1], arguments[fixed:], report)
     if written := OPS[name].output_options:

@@ -11,7 +11,7 @@ from batchshade.frontend.osl.report import Report
 from batchshade.frontend.osl.storage import Place, Record, Storage, Value, leaves, symbol_of
 from batchshade.frontend.osl.typed import Node, Variable
 from batchshade.ir.oso_values import zeros
-from batchshade.ir.shader import Kind, Program, Symbol
+from batchshade.ir.shader import Kind, Metadatum, Program, Symbol
 from batchshade.types import CLOSURE, VOID, Type
 
 
@@ -33,18 +33,18 @@ class _Generator(Storage):
             variable = parameter.variable
             self.move_to(parameter.at)
             self._bound[variable] = self.allocate(variable.name, variable.kind, variable.type)
-            symbol_of(self._bound[variable]).metadata = parameter.metadata
         for parameter in shader.parameters:
             assert parameter.initialiser
-            self._default(self._bound[parameter.variable], parameter.initialiser)
+            self._default(self._bound[parameter.variable], parameter.initialiser, parameter.metadata)
         for statement in shader.statements:
             self._run(statement)
 
-    def _default(self, parameter: Value, value: Node) -> None:
+    def _default(self, parameter: Value, value: Node, metadata: tuple[Metadatum, ...]) -> None:
         """Each field of a struct is a parameter of its own, which may be given a value while the others are not."""
+        symbol_of(parameter).metadata = metadata
         if isinstance(parameter, Record):
             for name, field in parameter.fields.items():
-                self._default(field, self._field_of(value, name))
+                self._default(field, self._field_of(value, name), metadata)
         elif (values := typed.literal_values(value)) is not None:
             parameter.values = values
         elif not _is_null(value):
