@@ -57,11 +57,12 @@ def _moving(what: str, motion: Motion, time: Column, size: int) -> Space:
         raise InputError(f"{what} is a Motion, which takes a list of times and a list of matrices") from None
     if times.shape != (len(values),) or not values or not (np.diff(times) > 0).all():
         raise InputError(f"{what} is a Motion, which needs increasing times and as many matrices")
-    known, blended = np.True_, np.zeros((4, 4))
+    known: Column = np.True_
+    blended = np.zeros((4, 4))
     for value, peak in zip(values, np.eye(len(times)), strict=True):
         key = space_of(what, value, time, size)
         known = known & key.known
-        blended = blended + np.interp(time, times, peak)[..., None, None] * key.to_common
+        blended = blended + np.expand_dims(np.interp(time, times, peak), (-2, -1)) * key.to_common
     return Space(known, np.where(known[..., None, None], blended, _IDENTITY))
 
 

@@ -14,6 +14,7 @@ from batchshade.stdlib.table import call_op
 from batchshade.types import INT, STRING
 
 MOST_SECONDS = 2.0
+MOST_NESTING = 100
 # The `regex` package writes counted repeats out in full, so nested ones multiply.
 MOST_EXPANDED_LENGTH = 100_000
 
@@ -35,6 +36,8 @@ def _translated(pattern: bytes) -> bytes:
             last = length - open_groups.pop() if token[0] == b")" and open_groups else 1
         if length > MOST_EXPANDED_LENGTH:
             raise ValueError(f"with its repeats written out, it passes the limit of {MOST_EXPANDED_LENGTH} items")
+        if len(open_groups) > MOST_NESTING:
+            raise ValueError(f"its groups nest deeper than the limit of {MOST_NESTING}")
     return b"".join(pieces)
 
 
@@ -45,8 +48,6 @@ def _compiled(pattern: str) -> tuple[Any, str]:
 
     try:
         return regex.compile(_translated(to_bytes(pattern)), regex.ASCII, cache_pattern=False), ""
-    except RecursionError:
-        return None, "its groups nest too deeply"
     except (regex.error, ValueError, OverflowError, KeyError) as error:
         return None, str(getattr(error, "msg", error))
 

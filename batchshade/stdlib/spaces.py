@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from batchshade.lanes import Bool, Float, Vec, select
@@ -11,6 +12,12 @@ from batchshade.stdlib.matrix import multiply, transform_normal, transform_point
 from batchshade.stdlib.table import call_op
 from batchshade.stdlib.values import Matrix, Str, convert
 from batchshade.types import FLOAT
+
+_INSTRUCTIONS: dict[str, tuple[str, Callable[[Matrix, Vec], Vec]]] = {
+    "transform": ("point", transform_point),
+    "transformv": ("vector", transform_vector),
+    "transformn": ("normal", transform_normal),
+}
 
 
 class Between(NamedTuple):
@@ -81,11 +88,7 @@ def _constructor_arguments(call: Call) -> tuple[Str, list[Float]]:
 )
 def transform(call: Call) -> None:
     """The compiler picks the instruction by the triple's type."""
-    kind, by_matrix = {
-        "transform": ("point", transform_point),
-        "transformv": ("vector", transform_vector),
-        "transformn": ("normal", transform_normal),
-    }[call.name]
+    kind, by_matrix = _INSTRUCTIONS[call.name]
     *how, triple = call.values()
     if isinstance(how[0], Matrix):
         call.args[0].set(by_matrix(how[0], triple))

@@ -122,7 +122,7 @@ def _split(room: int, text: str, separator: str, most: int) -> tuple[int, list[s
 def split(call: Call) -> None:
     results = call.args[2]
     room, given = results.type.length, call.values(3)
-    separator, most = [*given, *[Str.of(""), Int.of(room)][len(given) :]]
+    separator, most = given + [Str.of(""), Int.of(room)][len(given) :]
     count, pieces = in_python(_split, [INT, results.type], call.args[1].get(), separator, most, static=(room,))
     results.set([select(count > place, pieces[place], old) for place, old in enumerate(results.get())])
     call.args[0].set(count)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from batchshade.api import Group
+import numpy as np
+
+from batchshade.api import Group, Result
 from batchshade.cli.shade.flags import CommandLine, usage
 from batchshade.cli.shade.grid import Grid
 from batchshade.cli.shade.images import DATA_FORMATS, Image
@@ -55,18 +56,19 @@ class _Job:
         self.arguments: dict[str, Any] = {
             "outputs": list(dict.fromkeys([*self.names, "Ci"])),
             "engine": engine,
-            "threads": threads or os.cpu_count() or 1,
+            "threads": threads,
             "stats": "runstats" in line,
             "renderer": Stage(line, options, self.grid),
         }
 
     def run(self) -> None:
-        statistics, results = Statistics(), {}
+        statistics = Statistics()
+        results: dict[int, Result] = {}
         for iteration in range(1, self.iterations + 1):
             for band in self.grid.bands:
                 result = self.group.shade(self.grid.batch(band), out=results.get(len(band)), **self.arguments)
                 results[len(band)] = result
-                if self.arguments["stats"]:
+                if result.stats:
                     statistics.add(result.stats)
                 if iteration < self.iterations:
                     self.printer.log(result.log)
@@ -80,18 +82,15 @@ class _Job:
         if self.arguments["stats"]:
             print(statistics)
 
-    def _keep(self, result: Any, band: range) -> None:
+    def _keep(self, result: Result, band: range) -> None:
         if "print" in self.line:
-            values = {name.split(".", 1)[-1]: result[name] for name in self.names if _is_array(result[name])}
+            arrays = (name for name in self.names if isinstance(result[name], np.ndarray))
+            values = {name.split(".", 1)[-1]: result[name] for name in arrays}
             self.printer.log_with_values(result.log, values, band, self.grid.width)
         else:
             self.printer.log(result.log)
         for name, image in self.images:
             image.pixels[band.start : band.stop] = result[name].reshape(len(band), -1)
-
-
-def _is_array(output: Any) -> bool:
-    return hasattr(output, "dtype")
 
 
 def _changes(line: CommandLine, network: Network) -> Iterator[tuple[str, Any]]:

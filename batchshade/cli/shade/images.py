@@ -24,7 +24,7 @@ class Image:
         import OpenImageIO
 
         self._oiio, self._file, self._grid = OpenImageIO, file, grid
-        self._writer = OpenImageIO.ImageOutput.create(file)
+        self._writer: Any = OpenImageIO.ImageOutput.create(file)
         if self._writer is None:
             OpenImageIO.geterror()
             raise InputError(f"cannot write '{file}': its extension names no image format")
