@@ -96,4 +96,5 @@ class Choice(NamedTuple):
 
 
 def tiles_along(size: Any) -> Any:
-    return ((size + BORDER) >> TILE_BITS) + 1
+    """The last holds texel `size + 1`, which is as far out as a probe starts."""
+    return ((size + 1 + BORDER) >> TILE_BITS) + 1

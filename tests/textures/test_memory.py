@@ -1,0 +1,113 @@
+"""Textures larger than the budget, and the rules for reusing a tile's memory."""
+
+import gc
+import tempfile
+import threading
+
+import numpy as np
+import OpenImageIO as oiio
+import pytest
+
+from batchshade.errors import PieceTooLargeError
+from batchshade.runtime.textures import Textures
+from batchshade.runtime.textures.pool import Pool
+from batchshade.stdlib.texture.layout import NOT_LOADED, STRIDE, TILE_WORDS
+
+SMALL_BUDGET = 1 << 20
+CLOSEST = 'C = texture("large.tif", u, v, "interp", "closest");'
+
+
+@pytest.mark.parametrize("mode", [oiio.MakeTxTexture, None], ids=["tiled", "scanlines"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_level_larger_than_the_budget(shade, write, speckle, rng, tmp_path, mode, threads):
+    pixels = speckle(700, 900, 3)
+    write("large.tif", pixels, mode)
+    rows, columns = np.sort(rng.integers(700, size=40_000)), rng.integers(900, size=40_000)
+    textures = Textures(SMALL_BUDGET, tmp_path)
+    out = shade(CLOSEST, textures, threads, u=(columns + 0.5) / 900, v=(rows + 0.5) / 700)
+    np.testing.assert_allclose(out["C"], pixels[rows, columns] / 255, atol=1e-6)
+    assert textures.pool.texels.nbytes <= SMALL_BUDGET < pixels.nbytes
+
+
+def test_only_the_tiles_near_a_lookup_are_loaded_and_only_once(shade, textures):
+    textures["large.tif"] = np.broadcast_to(np.uint8(255), (16384, 16384, 3))
+    assert shade(CLOSEST, u=0.3, v=0.7)["C"].tolist() == [[1, 1, 1]]
+    loads = textures.pool.loads
+    shade(CLOSEST, u=0.3, v=0.7)
+    assert 0 < textures.pool.loads == loads <= 16
+
+
+def test_a_damaged_tile_spoils_only_its_own_points(shade, write, speckle, tmp_path):
+    pixels = speckle(512, 512, 3)
+    with open(write("large.tif", pixels, oiio.MakeTxTexture), "r+b") as file:
+        file.seek(2000)
+        file.write(bytes(4000))
+    out = shade(CLOSEST, u=np.array([10.5, 400.5]) / 512, v=np.array([10.5, 400.5]) / 512)
+    np.testing.assert_allclose(out["C"], [[0, 0, 0], pixels[400, 400] / 255], atol=1e-6)
+    assert [entry.kind for entry in out.log] == ["error"]
+
+
+def test_replaced_textures_give_their_memory_back(shade, write, speckle, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    textures = Textures(SMALL_BUDGET, tmp_path)
+    for height in range(300, 306):
+        write("large.tif", pixels := speckle(height, 300, 3))
+        np.testing.assert_allclose(shade(CLOSEST, textures, u=1e-3, v=1e-3)["C"][0], pixels[0, 0] / 255, atol=1e-6)
+    assert list(tmp_path.glob("*.pixels"))
+    textures.invalidate()
+    gc.collect()
+    textures.pool.reserve(1)
+    assert textures.pool.spare == textures.pool.capacity
+    assert not list(tmp_path.glob("*.pixels"))
+
+
+class Waited(Exception):
+    pass
+
+
+def refuse_to_wait():
+    raise Waited
+
+
+def store(pool, entry):
+    with pool.loading():
+        pool.store(entry, np.full((STRIDE, STRIDE), entry, np.int32), refuse_to_wait)
+
+
+@pytest.fixture
+def pool():
+    """With room for two tiles."""
+    return Pool(2 * 4 * TILE_WORDS)
+
+
+def test_a_lease_pins_its_tiles_until_it_ends(pool):
+    with pool.lease():
+        store(pool, 1)
+        store(pool, 2)
+        with pytest.raises(PieceTooLargeError):
+            store(pool, 3)
+    store(pool, 3)
+    assert pool.directory[1] == NOT_LOADED
+    assert [pool.texels[pool.directory[entry]] for entry in (2, 3)] == [2, 3]
+
+
+def test_memory_is_not_reused_while_another_thread_may_read_it(pool):
+    store(pool, 1)
+    store(pool, 2)
+    place, entered, finished = pool.directory[1], threading.Event(), threading.Event()
+
+    def read():
+        with pool.lease():
+            entered.set()
+            finished.wait()
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    entered.wait()
+    with pytest.raises(Waited):
+        store(pool, 3)
+    assert pool.texels[place] == 1
+    finished.set()
+    reader.join()
+    store(pool, 3)
+    assert pool.texels[place] == 3
