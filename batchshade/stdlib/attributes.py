@@ -43,20 +43,18 @@ def getattribute(call: Call) -> None:
     keys = call.values(1, -1)
     index = [] if isinstance(keys[-1], Str) else [keys.pop()]
     owner, name = keys if len(keys) == 2 else (Str.of(""), keys[0])
-    own = _about_the_shader(call).get(destination.type, {})
-    if name.literal in own:
-        found, value = Bool.of(True), own[name.literal]
+    # As in OSL, only a constant name finds the shader's own names.
+    known = _about_the_shader(call).get(name.literal)
+    if known is not None and destination.type == STRING:
+        found, value = Bool.of(True), Str.of(known)
     else:
         found, value = _named_value("attribute", destination.type, owner, name, *index)
-        for known, answer in own.items():
-            found, value = found | (name == known), select(name == known, answer, value)
+    if destination.type == INT:
+        found, value = select(name == "osl:version", (True, OSL_VERSION), (found, value))
     destination.set(select(found, value, destination.get()))
     result.set(found)
 
 
-def _about_the_shader(call: Call) -> dict[Type, dict[str, Int]]:
-    names = {"shadername": call.layer.shader, "layername": call.layer.name, "groupname": call.layer.group}
-    return {
-        INT: {"osl:version": Int.of(OSL_VERSION)},
-        STRING: {f"shader:{key}": Str.of(text) for key, text in names.items()},
-    }
+def _about_the_shader(call: Call) -> dict[str, str]:
+    layer = call.layer
+    return {"shader:shadername": layer.shader, "shader:layername": layer.name, "shader:groupname": layer.group}

@@ -115,7 +115,8 @@ def test_a_shaders_error_goes_to_standard_error_and_is_no_failure(shade, flags, 
 
 def test_the_scene_has_a_camera_and_spaces(shade):
     code = """int size[2]; getattribute("camera:resolution", size);
-        if (u + v == 2) printf("%d|%.0f|%.0f\\n", size, transform("raster", P)[0], point("object", 3, 1, 2))"""
+        point pixel = transform("raster", P);
+        if (u + v == 2) printf("%d|%.0f|%.0f\\n", size, pixel.x, point("object", 3, 1, 2))"""
     assert shade(f"-g 6 2 --expr '{code}'")[0] == ["6 2|6|-1 4 2"]
 
 

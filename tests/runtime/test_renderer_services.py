@@ -70,12 +70,12 @@ def test_a_typed_value_is_found_only_as_its_type(engine):
 
 def test_a_shader_can_ask_about_itself(engine):
     shader = bs.compile("""shader asker(output string s = "", output int version = 0) {
-        getattribute(u > 0 ? "shader:layername" : "shader:shadername", s);
-        getattribute("osl:version", version);
+        if (u > 0) getattribute("shader:layername", s); else getattribute("shader:shadername", s);
+        getattribute(u > 0 ? "absent" : "osl:version", version);
     }""")
     out = bs.Group(shader.layer("top")).shade(bs.Batch(u=[0, 1]), engine=engine)
     assert out["s"].tolist() == ["asker", "top"]
-    assert out["version"][0] // 100 == 115
+    assert (out["version"] // 100).tolist() == [115, 0]
 
 
 def test_each_question_is_put_once_for_the_whole_batch(engine):

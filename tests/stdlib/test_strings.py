@@ -3,7 +3,7 @@ import pytest
 
 import batchshade as bs
 from batchshade.errors import ShadeError
-from batchshade.stdlib import regular_expressions
+from batchshade.stdlib import regular_expressions, strings
 
 
 def shade_texts(engine, outputs, body, texts):
@@ -71,8 +71,7 @@ def test_endless_backtracking_is_stopped(engine, monkeypatch):
         shade_texts(engine, "output int r = 0", 'r = regex_match(s, "(a|aa|a)+\\\\1b");', ["a" * 200 + "cb"])
 
 
-def test_a_string_that_keeps_doubling_is_stopped(engine):
+def test_a_string_that_keeps_doubling_is_stopped(engine, monkeypatch):
+    monkeypatch.setattr(strings, "MOST_STRING_BYTES", 1000)
     with pytest.raises(ShadeError, match="longer than the limit"):
-        shade_texts(
-            engine, 'output string r = ""', "r = s; for (int i = 0; i < 64; ++i) r = concat(r, r);", ["x" * 5_000_000]
-        )
+        shade_texts(engine, 'output string r = ""', "r = s; for (int i = 0; i < 64; ++i) r = concat(r, r);", ["x"])

@@ -38,6 +38,8 @@ class Stage(Renderer):
         )
         keywords = {f"{type_}_key": type_ for type_ in (INT, FLOAT, COLOR, VECTOR, STRING)}
         self.closures.register(_TEST_CLOSURE, options=keywords)
+        for labelled in ("diffuse(normal N)", "phong(normal N, float exponent)"):
+            self.closures.register(labelled, options={"label": STRING})
         self._userdata = {}
         for given in line.every("userdata"):
             type_, scalars = userdata_value(given)
