@@ -8,6 +8,7 @@ import numpy as np
 import OpenImageIO as oiio
 import pytest
 
+import batchshade as bs
 from batchshade.errors import PieceTooLargeError
 from batchshade.runtime.textures import Textures
 from batchshade.runtime.textures.pool import Pool
@@ -37,6 +38,16 @@ def test_only_the_tiles_near_a_lookup_are_loaded_and_only_once(shade, textures):
     assert 0 < textures.pool.loads == loads <= 16
 
 
+def test_a_kernel_replays_only_until_the_tiles_are_loaded(textures, speckle):
+    textures["large"] = speckle(1500, 1500, 3)
+    shader = bs.compile("""shader taps(output color C = 0) {
+        for (int i = 0; i < 3; ++i) C += texture("large", u + 0.3 * i, v, 0, 0, 0, 0, "wrap", "periodic"); }""")
+    batch, renderer = bs.Batch.grid(16, 16), bs.Renderer(textures=textures)
+    first, second = (shader.shade(batch, engine="jit", renderer=renderer, stats=True) for _ in range(2))
+    assert first.stats.replays > second.stats.replays == 0
+    np.testing.assert_array_equal(first["C"], second["C"])
+
+
 def test_a_damaged_tile_spoils_only_its_own_points(shade, write, speckle, tmp_path):
     pixels = speckle(512, 512, 3)
     with open(write("large.tif", pixels, oiio.MakeTxTexture), "r+b") as file:
@@ -56,7 +67,7 @@ def test_replaced_textures_give_their_memory_back(shade, write, speckle, tmp_pat
     assert list(tmp_path.glob("*.pixels"))
     textures.invalidate()
     gc.collect()
-    textures.pool.reserve(1)
+    textures.pool.reserve(1, textures)
     assert textures.pool.spare == textures.pool.capacity
     assert not list(tmp_path.glob("*.pixels"))
 

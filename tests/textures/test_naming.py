@@ -7,6 +7,7 @@ import numpy as np
 import OpenImageIO as oiio
 import pytest
 
+import batchshade as bs
 from batchshade.errors import InputError
 from batchshade.runtime.textures import Textures, Volume
 
@@ -61,6 +62,24 @@ def test_udim_sets(shade, write, pattern, members):
     out = shade(body, name=pattern, u=np.array([0.2, 1.2, 1.8, 0.8, 1.5]), v=np.array([0.5, 0.5, 0.5, 1.5, 1.5]))
     assert out["A"].tolist() == [1, 2, 20, 30, -1]
     assert not errors(out)
+
+
+def test_a_udim_set_in_use_needs_no_replays_and_still_sees_changes(write, textures):
+    shader, renderer = (
+        bs.compile('shader s(output float A = 0) { A = texture("a.<UDIM>.exr", u, v); }'),
+        bs.Renderer(textures=textures),
+    )
+
+    def shade():
+        out = shader.shade(bs.Batch(u=np.arange(4) + 0.5, v=0.5), engine="jit", renderer=renderer, stats=True)
+        return out["A"].round(5).tolist(), out.stats.replays > 0
+
+    write("a.1001.exr", flat(1))
+    write("a.1003.exr", flat(3))
+    assert [shade(), shade()] == [([1, 0, 3, 0], True), ([1, 0, 3, 0], False)]
+    write("a.1001.exr", flat(5, 8))
+    write("a.1002.exr", flat(2))
+    assert shade()[0] == [5, 2, 3, 0]
 
 
 def test_subimages_by_number_and_by_name(shade, tmp_path):

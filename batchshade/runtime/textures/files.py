@@ -119,6 +119,8 @@ def _read(file: File, subimage: int, level: int, sizes: Any, dtype: Any, rows: s
     if pixels is None or pixels.size != (bottom - top) * (right - left) * sizes.nchannels:
         close_files()  # some readers cannot go on after an error
         raise TextureError(_first_line(problem, "its pixels cannot be read"))
+    if not sizes.tile_width and bottom == sizes.height:
+        close_files()  # it is not read again, and some readers hold the whole image
     pixels = pixels.reshape(bottom - top, right - left, -1)
     wanted: Pixels = pixels[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
     return wanted

@@ -21,6 +21,8 @@ class Image:
     def __init__(self, name: str, subimages: Sequence[Subimage], shelf: Shelf, file: File | None = None) -> None:
         self.name, self.file = name, file
         self.pyramids = [Pyramid(subimage, shelf) for subimage in subimages]
+        # The lookups and choices that it has been read with.
+        self.uses: set[tuple[str, Choice]] = set()
         self._views: dict[tuple[Pyramid, Reading], View] = {}
         self._lock = threading.Lock()
 
@@ -35,6 +37,7 @@ class Image:
         with self._lock:
             if (pyramid, reading) not in self._views:
                 self._views[pyramid, reading] = View(self.name, pyramid, reading, pool)
+            self.uses.add((lookup, choice))
             return self._views[pyramid, reading]
 
     def _pyramid(self, choice: Choice) -> Pyramid:

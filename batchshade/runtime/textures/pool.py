@@ -13,6 +13,7 @@ import math
 import mmap
 import threading
 import time
+import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -110,21 +111,20 @@ class Pool:
             finally:
                 lease.reading_since = next(self.clock)
 
-    def reserve(self, words: int) -> int:
-        """The address of this many zeros in the directory."""
+    def reserve(self, words: int, owner: object) -> int:
+        """The address of this many zeros in the directory. They and their tiles are given back when `owner` is gone."""
         size = _size_class(words)
         with self._lock:
             self._reclaim()
-            if self._free_ranges[size]:
-                return self._free_ranges[size].pop()
-            if self._directory_used + size > _DIRECTORY_WORDS:
-                raise TextureError("there is no room for its page tables")
-            self._directory_used += size
-            return self._directory_used - size
-
-    def abandon(self, address: int, words: int) -> None:
-        """Give back a range that nothing reads any more. The garbage collector calls this, so it takes no lock."""
-        self._abandoned.append((address, words))
+            if not self._free_ranges[size]:
+                if self._directory_used + size > _DIRECTORY_WORDS:
+                    raise TextureError("there is no room for its page tables")
+                self._free_ranges[size].append(self._directory_used)
+                self._directory_used += size
+            address = self._free_ranges[size].pop()
+        # The garbage collector may run while the lock is held, so it only leaves a note.
+        weakref.finalize(owner, self._abandoned.append, (address, words))
+        return address
 
     def _reclaim(self) -> None:
         while self._abandoned:

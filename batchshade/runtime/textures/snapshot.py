@@ -14,7 +14,7 @@ from batchshade.runtime.textures.facts import fact
 from batchshade.runtime.textures.images import Image
 from batchshade.runtime.textures.sources import TextureError
 from batchshade.runtime.textures.views import View
-from batchshade.stdlib.texture.layout import Choice
+from batchshade.stdlib.texture.layout import HOLE, NOT_LOADED, Choice
 from batchshade.stdlib.texture.names import is_set
 from batchshade.types import INT, Type
 
@@ -25,8 +25,8 @@ Square = tuple[int, int]
 
 
 class Snapshot:
-    def __init__(self, textures: Textures, check_deadline: Callable[[], None]) -> None:
-        self.textures, self.check_deadline = textures, check_deadline
+    def __init__(self, textures: Textures) -> None:
+        self.textures = textures
         self._images: dict[str, Image | str] = {}
         self._sets: dict[str, dict[Square, str]] = {}
         self._views: dict[int, View] = {}
@@ -49,7 +49,25 @@ class Snapshot:
             return 0, f"Could not read texture: {image.name}: {error}"
         return self._views.setdefault(view.address, view).address, ""
 
-    def load(self, addresses: Column, entries: Column) -> None:
+    def table_of_set(self, lookup: str, name: str, choice: Choice) -> tuple[int, int, int]:
+        """The address, width and height of a table of the set's squares; zeros if there is none."""
+        members, pool = self._members(name), self.textures.pool
+        if not members:
+            return 0, 0, 0
+        across, down = (1 + max(each) for each in zip(*members, strict=True))
+        try:
+            address = pool.reserve(across * down, self)
+        except TextureError:
+            return 0, 0, 0
+        table = pool.directory[address : address + across * down].reshape(down, across)
+        table[:] = HOLE
+        for (u, v), member in members.items():
+            image = self.textures.opened(member)
+            is_in_use = image and (lookup, choice) in image.uses
+            table[v, u] = self.view(lookup, name, (u, v), choice)[0] if is_in_use else NOT_LOADED
+        return address, across, down
+
+    def load(self, addresses: Column, entries: Column, check_deadline: Callable[[], None]) -> None:
         """The tiles with these page table entries, of the views at these addresses."""
         entries, first = np.unique(entries, return_index=True)
         owners = addresses[first]
@@ -60,7 +78,7 @@ class Snapshot:
             if sum(view.planes * len(tiles) for view, tiles in wanted) > pool.capacity:
                 raise pool.too_large()
             for view, tiles in wanted:
-                view.load(tiles, self.check_deadline)
+                view.load(tiles, check_deadline)
 
     def information(self, name: str, square: Square | None, query: str, type_: Type) -> tuple[list[Any] | None, str]:
         """The scalars or None, and an error. With no file of a UDIM set singled out, all of them must agree."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -96,8 +96,12 @@ class Textures:
         """Held while a piece of a batch is shaded: the tiles that it is given stay in memory until then."""
         return self.pool.lease()
 
-    def snapshot(self, check_deadline: Callable[[], None]) -> Snapshot:
-        return Snapshot(self, check_deadline)
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self)
+
+    def opened(self, name: str) -> Image | None:
+        """What the name stood for when it was last used."""
+        return self._arrays.get(name) or self._files.get(name)
 
     def image(self, name: str) -> Image:
         if image := self._arrays.get(name):

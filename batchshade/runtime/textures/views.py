@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import itertools
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -82,8 +81,7 @@ class View:
         poles = self._poles() if reading.is_environment else {}
         header_size = Header.TABLES + levels * (1 + 2 * MOST_CHANNELS * reading.is_environment)
         table_sizes = [across * down * self.planes for across, down in self.grids]
-        self.address = pool.reserve(header_size + sum(table_sizes))
-        weakref.finalize(self, pool.abandon, self.address, header_size + sum(table_sizes))
+        self.address = pool.reserve(header_size + sum(table_sizes), self)
         self.tables = list(itertools.accumulate(table_sizes[:-1], initial=self.address + header_size))
         self._write_header(pool.directory[self.address : self.tables[0]], poles, is_map)
         if sum(table_sizes) <= _SMALL and _AMPLE * sum(table_sizes) <= pool.spare:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from batchshade.lanes import Int, select
+from batchshade.lanes import select
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op
 from batchshade.stdlib.texture.names import square_at
 from batchshade.stdlib.texture.reach import textures_of
-from batchshade.stdlib.values import Str
 from batchshade.types import INT, STRING, Type
 
 
@@ -28,8 +27,7 @@ def _texture_info(host: Any, type_: Type, name: str, query: str, *square: int) -
 def gettextureinfo(call: Call) -> None:
     name, *coordinates, query = call.values(1, -1)
     destination = call.args[-1]
-    square: tuple[Int, ...] = square_at(name, *coordinates)[1] if coordinates else ()
-    error: Str
+    square = square_at(name, *coordinates)[1:] if coordinates else ()
     found, error, value = in_python(
         _texture_info, [INT, STRING, destination.type], name, query, square, static=(destination.type,), takes_host=True
     )

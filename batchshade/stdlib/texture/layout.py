@@ -22,6 +22,8 @@ MOST_CHANNELS = 4
 
 # A page table's entry is the tile's place in TEXELS, or this, or the complement of an error message's id.
 NOT_LOADED = 0
+# The table of a UDIM set holds, for each square, the address of a view, or NOT_LOADED, or this.
+HOLE = -1
 
 TEXELS = Buffer("texels", lambda host: host.renderer.textures.pool.texels)
 DIRECTORY = Buffer("texture directory", lambda host: host.renderer.textures.pool.directory)

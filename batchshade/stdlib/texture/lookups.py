@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.lanes import Depends, Float, Int, Service, any_of, ask, cond, floor, gather, loop, select
+from batchshade.lanes import Bool, Depends, Float, Int, Service, any_of, ask, cond, floor, gather, loop, select
 from batchshade.lanes.host import Column
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.interning import intern
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import Operand, call_op
 from batchshade.stdlib.texture import filters
-from batchshade.stdlib.texture.layout import DIRECTORY, NOT_LOADED, Choice
-from batchshade.stdlib.texture.names import square_at
+from batchshade.stdlib.texture.layout import DIRECTORY, HOLE, NOT_LOADED, Choice
+from batchshade.stdlib.texture.names import Square, square_at
 from batchshade.stdlib.texture.options import OUTPUTS, Options
 from batchshade.stdlib.texture.probes import Sum, View
 from batchshade.stdlib.texture.reach import textures_of
@@ -53,8 +53,8 @@ def texture(call: Call) -> None:
     s, t, *slopes = given = _positional(call, 2)
     if slopes:
         s, t = s.with_derivatives(*slopes[0::2]), t.with_derivatives(*slopes[1::2])
-    in_set, square = square_at(call.args[1].get(), s, t)
-    s, t = (select(in_set, each - floor(each), each) for each in (s, t))
+    square = square_at(call.args[1].get(), s, t)
+    s, t = (select(square.in_set, each - floor(each), each) for each in (s, t))
     _look_up(call, Options(call, 2 + len(given)), filters.image, (s, t), square)
 
 
@@ -72,18 +72,14 @@ def _look_up_at_triple(call: Call, filter_: Callable[..., Sum]) -> None:
     triple, *slopes = given = _positional(call, 2)
     if slopes:
         triple = triple.map(Float.with_derivatives, *slopes[:2])
-    _look_up(call, Options(call, 2 + len(given)), filter_, (triple,), (Int.of(0), Int.of(0)))
+    _look_up(call, Options(call, 2 + len(given)), filter_, (triple,), Square(Bool.of(False), Int.of(0), Int.of(0)))
 
 
-def _look_up(
-    call: Call, options: Options, filter_: Callable[..., Sum], where: Sequence[Any], square: tuple[Int, Int]
-) -> None:
+def _look_up(call: Call, options: Options, filter_: Callable[..., Sum], where: Sequence[Any], square: Square) -> None:
     result, name = call.args[0], call.args[1].get()
     size = result.type.size
     count = size + ("alpha" in options.outputs)
-    address, error = in_python(
-        _find_view, [INT, STRING], name, square, options.choice, static=(call.name,), takes_host=True
-    )
+    address, error = _view(call.name, name, square, options.choice)
     how, width, blur, fill = options.interpolation, options.width, options.blur, options.fill
 
     def filtered(view: View) -> tuple[list[Float], Int]:
@@ -96,6 +92,35 @@ def _look_up(
     if "alpha" in options.outputs:
         options.outputs["alpha"].set(channels[size])
     _report(call, options, Str.of("") if options.expects_missing else error)
+
+
+def _view(lookup: str, name: Str, square: Square, choice: Choice) -> tuple[Int, Str]:
+    """Its address, or 0 and an error. A set's views that earlier calls took are found without asking Python."""
+
+    def from_table() -> Int:
+        table, across, down = in_python(_table_of_set, [INT] * 3, name, choice, static=(lookup,), takes_host=True)
+        is_inside = (square.u < across) & (square.v < down)
+        beyond = select(table != 0, HOLE, NOT_LOADED)
+        entry: Int = select(is_inside, gather(DIRECTORY, table + square.v * across + square.u), beyond)
+        return entry
+
+    def asked() -> tuple[Int, Str]:
+        address, error = in_python(
+            _find_view, [INT, STRING], name, square[1:], choice, static=(lookup,), takes_host=True
+        )
+        return address, error
+
+    known = cond(square.in_set, from_table, lambda: Int.of(NOT_LOADED))
+    address, error = cond(known == NOT_LOADED, asked, lambda: (select(known == HOLE, 0, known), Str.of("")))
+    return address, select((address == 0) & (error == ""), Str.of(_UNEXPLAINED), error)
+
+
+def _find_view(host: Any, lookup: str, name: str, u: int, v: int, *choice: Any) -> Any:
+    return textures_of(host).view(lookup, name, (u, v), Choice(*choice))
+
+
+def _table_of_set(host: Any, lookup: str, name: str, *choice: Any) -> Any:
+    return textures_of(host).table_of_set(lookup, name, Choice(*choice))
 
 
 def _with_tiles_loaded(
@@ -120,13 +145,8 @@ def _with_tiles_loaded(
     return loop(lambda state: state[0] != done, attempt, (select(address == 0, done, 0), missing, error))[1:]
 
 
-def _find_view(host: Any, lookup: str, name: str, u: int, v: int, *choice: Any) -> tuple[int, str]:
-    address, error = textures_of(host).view(lookup, name, (u, v), Choice(*choice))
-    return address, error or ("" if address else _UNEXPLAINED)
-
-
 def _load_tiles(host: Any, addresses: Column, entries: Column) -> Sequence[Column]:
-    textures_of(host).load(addresses, entries)
+    textures_of(host).load(addresses, entries, host.check_deadline)
     return (np.zeros(len(entries), np.int32),)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
+from typing import NamedTuple
 
 from batchshade.lanes import Bool, Float, Int, clamp, select
 from batchshade.stdlib.rowwise import in_python
@@ -22,13 +24,14 @@ MARKERS = {
     "_u##v##": r"_u(?P<u>\d+)v(?P<v>\d+)",
 }
 _MARKER = re.compile(f"({'|'.join(map(re.escape, MARKERS))})")
-_LAST_SQUARE = 999
+_FARTHEST = 1000
 
 
 def is_set(name: str) -> bool:
     return _MARKER.search(name) is not None
 
 
+@functools.lru_cache(1 << 14)  # every call to `shade` goes through a set's folder
 def square_named(pattern: str, name: str) -> tuple[int, int] | None:
     """The square whose file or array has this name, if the name fits the pattern."""
     parts = [MARKERS.get(part) or re.escape(part) for part in _MARKER.split(pattern)]
@@ -41,11 +44,16 @@ def square_named(pattern: str, name: str) -> tuple[int, int] | None:
         v, u = divmod(numbers["udim"] - 1001, 10)
     else:
         u, v = (numbers.get(axis, numbers.get(axis.upper(), 0) - 1) for axis in "uv")
-    return (u, v) if u >= 0 and v >= 0 else None
+    return (u, v) if 0 <= u < _FARTHEST and 0 <= v < _FARTHEST else None
 
 
-def square_at(name: Str, s: Float, t: Float) -> tuple[Bool, tuple[Int, Int]]:
-    """Whether the name is a set's, and the square. For a constant name that is not, both fold to constants."""
+class Square(NamedTuple):
+    in_set: Bool
+    u: Int
+    v: Int
+
+
+def square_at(name: Str, s: Float, t: Float) -> Square:
+    """For a constant name that is no set's, it folds to constants."""
     in_set = in_python(is_set, [INT], name)[0] != 0
-    u, v = (select(in_set, clamp(each.value, 0, _LAST_SQUARE).to_int(), 0) for each in (s, t))
-    return in_set, (u, v)
+    return Square(in_set, *(select(in_set, clamp(each.value, 0, _FARTHEST).to_int(), 0) for each in (s, t)))
