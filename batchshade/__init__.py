@@ -7,7 +7,7 @@ from batchshade.runtime.closure_tables import ClosureTable, ClosureTables
 from batchshade.runtime.columns import Dual
 from batchshade.runtime.named_values import Typed
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.textures import Textures
+from batchshade.runtime.textures import PointCloud, Textures, Volume
 from batchshade.runtime.tracing import Hits, Rays
 from batchshade.runtime.transforms import Motion
 from batchshade.stdlib.call import Checks
@@ -30,6 +30,7 @@ __all__ = [
     "Layer",
     "Motion",
     "Parameter",
+    "PointCloud",
     "Rays",
     "Renderer",
     "Result",
@@ -37,6 +38,7 @@ __all__ = [
     "Shader",
     "Textures",
     "Typed",
+    "Volume",
     "compile",
     "load",
     "load_group",

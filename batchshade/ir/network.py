@@ -89,6 +89,8 @@ class Network:
     layers: list[Instance] = field(default_factory=list)
     connections: list[Connection] = field(default_factory=list)
     entry_layers: list[int] = field(default_factory=list)
+    # Whether `isconnected` is true of an interpolated parameter, as with OSL's option of this name.
+    userdata_is_connected: bool = False
     _numbers: dict[str, int] = field(default_factory=dict)
 
     def add(self, program: Program, name: str = "") -> Instance:

@@ -103,7 +103,7 @@ class Layer:
             self.flow, source_name(symbol), type_, dual=key in network.dual and symbol.kind is not Kind.CONST
         )
         variable.connection = (symbol in self.connections) + 2 * (key in network.links.sources or key in network.wanted)
-        if symbol.is_parameter and self.instance.setting(symbol).interpolated:
+        if network.network.userdata_is_connected and symbol.is_parameter and self.instance.setting(symbol).interpolated:
             variable.connection |= 1
         if not variable.connection & 2:
             variable.owner, variable.last_read = self, self.facts.last_read.get(symbol, -1)
