@@ -43,7 +43,7 @@ class Renderer:
         self.closures = Closures()
 
     def get_transform(self, batch: Batch, space: str) -> Any:
-        """The matrix that takes points from this space to "common" space, one for each point, or a `Motion`."""
+        """The matrix from this space to "common" space, one for each point, `Instances` or `Motion`."""
         return batch.transforms.get(space, self.transforms.get(space))
 
     def get_attribute(self, batch: Batch, owner: str, name: str, type_: Type) -> Any:

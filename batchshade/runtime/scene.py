@@ -68,12 +68,8 @@ class Scene:
 
         def columns() -> list[Column]:
             start, end = self._space(source), self._space(target)
-            first, second = (end, start) if for_normals else (start, end)
-            matrices = first.to_common if first is not second else transforms.COMMON.to_common
-            if second is not transforms.COMMON and second is not first:
-                matrices = matrices @ transforms.inverted(second.to_common)
-            matrices = np.swapaxes(matrices, -1, -2) if for_normals else matrices
-            return [start.known & end.known, start.known, *transforms.matrix_columns(matrices)]
+            ends = (end, start) if for_normals else (start, end)
+            return [start.known & end.known, start.known, *transforms.columns_between(*ends, transposed=for_normals)]
 
         return self._once(("matrix", for_normals, source, target), columns)
 
@@ -90,10 +86,12 @@ class Scene:
     def _in_meters(self, unit: str) -> tuple[Column, Column]:
         if unit in _METERS:
             return np.True_, _METERS[unit]
-        known, matrices = self._space(unit)
+        space = self._space(unit)
         # A space that stretches its axes unequally counts with their geometric mean.
-        stretch = self._once(("stretch", unit), lambda: np.cbrt(np.abs(np.linalg.det(matrices[..., :3, :3]))))
-        return known, stretch * self._renderer.meters_per_unit
+        stretch = self._once(
+            ("stretch", unit), lambda: space.spread(np.cbrt(abs(np.linalg.det(space.to_common[..., :3, :3]))))
+        )
+        return space.known, stretch * self._renderer.meters_per_unit
 
     def _space(self, name: str) -> transforms.Space:
         def space() -> transforms.Space:

@@ -12,7 +12,7 @@ from batchshade.errors import InputError
 from batchshade.lanes.host import Column
 from batchshade.runtime.columns import columns_of
 from batchshade.runtime.named_values import present
-from batchshade.types import MATRIX
+from batchshade.types import INT, MATRIX
 
 Matrices = NDArray[np.float64]
 
@@ -30,11 +30,27 @@ class Motion:
     matrices: Any
 
 
+@dataclass(frozen=True)
+class Instances:
+    """A table of matrices, and for each point the number of its own. A number outside the table means none."""
+
+    matrices: Any
+    index: Any
+
+
 class Space(NamedTuple):
-    """Where it is not known, its matrix is the identity."""
+    """Where it is not known, its matrix is the identity. With an `index`, `to_common` is a table of matrices."""
 
     known: Column
     to_common: Matrices
+    index: Column | None = None
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each point, from values that correspond to `to_common`."""
+        return values if self.index is None else values.take(self.index, axis=0)
+
+    def without_index(self) -> Space:
+        return Space(self.known, self.spread(self.to_common))
 
 
 COMMON, UNKNOWN = Space(np.True_, _IDENTITY), Space(np.False_, _IDENTITY)
@@ -43,11 +59,26 @@ COMMON, UNKNOWN = Space(np.True_, _IDENTITY), Space(np.False_, _IDENTITY)
 def space_of(what: str, value: Any, time: Column, size: int) -> Space:
     if isinstance(value, Motion):
         return _moving(what, value, time, size)
+    if isinstance(value, Instances):
+        return _instanced(what, value, size)
+    return _plain(what, value, size)
+
+
+def _plain(what: str, value: Any, size: int | None) -> Space:
     matrices = np.stack(np.broadcast_arrays(*columns_of(what, value, MATRIX, size)), axis=-1, dtype=np.float64)
     matrices = matrices.reshape(*matrices.shape[:-1], 4, 4)
     known = present(value, MATRIX)
     matrices[~known] = _IDENTITY
     return Space(known[0] if known.shape == (1,) else known, matrices)
+
+
+def _instanced(what: str, instances: Instances, size: int) -> Space:
+    table = _plain(f"the table of {what}", instances.matrices, None)
+    matrices = np.concatenate([table.to_common.reshape(-1, 4, 4), [_IDENTITY]])
+    (index,) = columns_of(f"the index of {what}", instances.index, INT, size)
+    count = len(matrices) - 1
+    index = np.where((index >= 0) & (index < count), index.astype(np.intp), count)
+    return Space(np.append(np.broadcast_to(table.known, count), False).take(index), matrices, index)
 
 
 def _moving(what: str, motion: Motion, time: Column, size: int) -> Space:
@@ -60,21 +91,32 @@ def _moving(what: str, motion: Motion, time: Column, size: int) -> Space:
     known: Column = np.True_
     blended = np.zeros((4, 4))
     for value, peak in zip(values, np.eye(len(times)), strict=True):
-        key = space_of(what, value, time, size)
+        key = space_of(what, value, time, size).without_index()
         known = known & key.known
         blended = blended + np.expand_dims(np.interp(time, times, peak), (-2, -1)) * key.to_common
     return Space(known, np.where(known[..., None, None], blended, _IDENTITY))
 
 
-def inverted(matrices: Matrices) -> Matrices:
+def _inverted(matrices: Matrices) -> Matrices:
     """A singular matrix gives the identity, as in shaders."""
     with np.errstate(all="ignore"):
         regular = np.abs(np.linalg.det(matrices)) > 0
         return np.linalg.inv(np.where(regular[..., None, None], matrices, _IDENTITY)).astype(np.float64, copy=False)
 
 
-def matrix_columns(matrices: Matrices) -> list[Column]:
-    """Whether the matrix is affine, and its sixteen scalars."""
-    with np.errstate(over="ignore"):
+def columns_between(source: Space, target: Space, *, transposed: bool) -> list[Column]:
+    """Whether the matrix from one space to the other is affine, and its sixteen scalars."""
+    if source is target:
+        source = target = COMMON
+    if source.to_common.ndim > 2 and target.to_common.ndim > 2:
+        source, target = source.without_index(), target.without_index()
+    with np.errstate(all="ignore"):
+        matrices = source.to_common if target is COMMON else source.to_common @ _inverted(target.to_common)
+        matrices = np.swapaxes(matrices, -1, -2) if transposed else matrices
         scalars = np.moveaxis(matrices.reshape(*matrices.shape[:-2], 16), -1, 0).astype(np.float32, order="C")
-    return [np.all(scalars[3::4].T == (0, 0, 0, 1)), *scalars]
+    is_affine = np.all(scalars[3::4].T == (0, 0, 0, 1))
+    indexed = target if source.index is None else source
+    if indexed.index is None:
+        return [is_affine, *scalars]
+    # An entry that all instances share stays uniform.
+    return [is_affine, *(row[0] if (row == row[0]).all() else indexed.spread(row) for row in scalars)]

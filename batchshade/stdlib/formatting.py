@@ -67,6 +67,8 @@ def _writer(type_: Type, flags: str, width: str, precision: str | None, letter: 
         return f"{head}{tail}s".__mod__
     if letter in "xX":
         return lambda value: (head + tail + letter) % (value % 2**32)
+    if letter == "o" and "#" in flags:
+        return lambda value: (head.replace("#", "") + f".{len(f'{abs(value):o}') + bool(value)}o") % value
     return (head + tail + ("o" if letter == "o" else "d")).__mod__
 
 

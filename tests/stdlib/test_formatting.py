@@ -12,6 +12,7 @@ from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING
         ("%d%% of %s", [INT, STRING], [5, "x"], "5% of x"),
         ("%5.2f|%-6g|%e", [FLOAT] * 3, [3.14159, 0.5, 1000.0], " 3.14|0.5   |1.000000e+03"),
         ("%04d %+i %x %X %o", [INT] * 5, [7, 7, -1, 255, 8], "0007 +7 ffffffff FF 10"),
+        ("%#5o %#o %#x", [INT] * 3, [9, 0, 255], "  011 0 0xff"),
         ("[%.1f]", [COLOR], [1.0, 2.0, 3.0], "[1.0 2.0 3.0]"),
         ("%g", [MATRIX], [float(n) for n in range(16)], " ".join(map(str, range(16)))),
         ("%s,", [STRING.array(2)], ["a", "b"], "a b,"),

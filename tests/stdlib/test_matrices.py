@@ -7,7 +7,7 @@ from batchshade.lanes import Float, Vec
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.values import building
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.transforms import Motion
+from batchshade.runtime.transforms import Instances, Motion
 from batchshade.stdlib.matrix import transform_point
 from batchshade.stdlib.values import Matrix
 
@@ -100,6 +100,25 @@ def test_a_moving_transform_follows_each_points_time(engine):
     out = evaluate(engine, "matrix", 'matrix("object", 1)', time=time, transforms={"object": motion})
     first, second = (np.clip(time - start, 0, 1)[:, None, None] for start in (0, 1))
     assert_allclose(out["r"], np.eye(4) + first * (AFFINE - np.eye(4)) + second * (AFFINE[0] - AFFINE), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("type_", "expression"),
+    [
+        ("point", 'transform("object", P)'),
+        ("normal", 'transform("object", "fixed", normal(P))'),
+        ("matrix", 'matrix("own", "object")'),
+        ("float", 'transformu("object", 1)'),
+    ],
+)
+def test_instances_give_what_their_matrices_give_point_by_point(engine, type_, expression):
+    index = np.arange(COUNT) % 5 - 1
+    spelt_out = np.ma.array(AFFINE[index])
+    spelt_out[(index < 0) | (index > 2)] = np.ma.masked
+    forms = (Instances(AFFINE[:3], index), spelt_out)
+    compact, plain = (evaluate(engine, type_, expression, transforms={"object": form}) for form in forms)
+    assert_allclose(compact["r"], plain["r"], atol=1e-6)
+    assert compact.log == plain.log != []
 
 
 def test_an_unknown_space_is_reported_and_moves_nothing(engine):
