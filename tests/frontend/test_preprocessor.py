@@ -32,6 +32,7 @@ EXPANSIONS = {
     "paste with empty sides": ("#define c(a, b, d) [a##b##d]\nc(,,) c(1,,3) c(,2,)", "[ ] [ 13 ] [ 2 ]"),
     "variadic": ("#define p(f, ...) g(f, __VA_ARGS__)\np(1, 2, 3)", "g ( 1 , 2 , 3 )"),
     "variadic with none": ("#define p(f, rest...) g(f, ## rest)\np(1) p(1, 2)", "g ( 1 ) g ( 1 , 2 )"),
+    "optional part": ("#define p(f, ...) f __VA_OPT__(+ (1)) ;\np(a) p(b, 2)", "a ; b + ( 1 ) ;"),
     "joined lines": ('#define long 1 \\\n 2\nlong "a\\\nb" x\\\ny', '1 2 "ab" xy'),
     "comment in a directive": ("#define a 1 /* two\nlines */ 2 // 3\na", "1 2"),
     "undef": ("#define a 1\na\n#undef a\na", "1 a"),
@@ -62,6 +63,10 @@ def test_cpp_agrees(source, expected):
 def test_version_and_callers_defines():
     defines = {"SCALE": 2.5, "TWICE(x)": "x x", "M_E": None}
     assert preprocessed("OSL_VERSION OSL_VERSION_MINOR TWICE(SCALE) M_E", defines=defines) == "11506 15 2.5 2.5 M_E"
+
+
+def test_has_include():
+    assert preprocessed('#if __has_include(<color4.h>) && !__has_include("absent.h")\nyes\n#endif') == "yes"
 
 
 def test_one_compilation_leaves_no_macro_for_the_next():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from batchshade.frontend.osl.cursor import Cursor
 from batchshade.frontend.osl.macros import Macros
@@ -14,19 +15,30 @@ _INTEGER = re.compile(r"(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0
 _BASES = (16, 8, 10)
 
 
-def holds(directive: Token, tokens: list[Token], macros: Macros) -> bool:
+def holds(directive: Token, tokens: list[Token], macros: Macros, has_file: Callable[[list[Token]], bool]) -> bool:
     last = tokens[-1] if tokens else directive
     cursor, resolved = Cursor(tokens, last), []
     while cursor.token.kind != "end":
         token = cursor.advance()
         if token.text == "defined":
             token = token._replace(kind="number", text=str(_defined(cursor, macros)))
+        elif token.text == "__has_include":
+            token = token._replace(kind="number", text=str(int(has_file(_in_parentheses(cursor)))))
         resolved.append(token)
     cursor = Cursor(macros.expand(resolved), last)
     value = _expression(cursor, macros)
     if cursor.token.kind != "end":
         raise cursor.unexpected("an operator")
     return bool(value)
+
+
+def _in_parentheses(cursor: Cursor) -> list[Token]:
+    cursor.expect("(")
+    inside = []
+    while cursor.token.text not in (")", ""):
+        inside.append(cursor.advance())
+    cursor.expect(")")
+    return inside
 
 
 def _defined(cursor: Cursor, macros: Macros) -> int:

@@ -30,7 +30,7 @@ class Macros:
         self._counter = 0
 
     def __contains__(self, name: str) -> bool:
-        return name in self.defined or name in _POSITIONAL
+        return name in self.defined or name in (*_POSITIONAL, "__has_include")
 
     def define(self, name: Token, rest: list[Token]) -> None:
         takes_arguments = rest and rest[0].text == "(" and not rest[0].follows_space
@@ -112,12 +112,13 @@ class Macros:
     def _replace(self, macro: Macro, use: Token, arguments: dict[str, list[Token]]) -> list[Token]:
         place = (use.source, use.line, use.column, Expansion(macro.name, use.expansion))
         variadic = macro.parameters[-1] if macro.parameters and macro.is_variadic else None
-        texts = ["", *(token.text for token in macro.body), ""]
+        body = _resolve_optional(macro.body, bool(arguments[variadic])) if variadic else macro.body
+        texts = ["", *(token.text for token in body), ""]
         expanded: dict[str, list[Token]] = {}
         result: list[Token] = []
         # Where the operand that a following ## would paste onto begins. It may be empty.
         operand_start = 0
-        for before, token, after in zip(texts, macro.body, texts[2:], strict=False):
+        for before, token, after in zip(texts, body, texts[2:], strict=False):
             text = token.text
             if text == "##" or (text == "#" and after in arguments):
                 continue
@@ -155,6 +156,24 @@ class Macros:
         self._work += work
         if self._work > MAX_EXPANDED_TOKENS:
             raise self._report.fatal(at, f"macros expand to more than {MAX_EXPANDED_TOKENS} tokens")
+
+
+def _resolve_optional(body: list[Token], has_arguments: bool) -> list[Token]:
+    """`__VA_OPT__(x)` stands for x only when there are variable arguments."""
+    kept, depth = list[Token](), 0
+    for token in body:
+        if token.text == "__VA_OPT__" and not depth:
+            depth = 1
+        elif not depth:
+            kept.append(token)
+        else:
+            is_inside = depth > 1
+            depth += (token.text == "(") - (token.text == ")")
+            if depth <= 1:
+                depth = 0
+            elif is_inside and has_arguments:
+                kept.append(token)
+    return kept
 
 
 def _spaced(tokens: list[Token], follows_space: bool) -> list[Token]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from batchshade.errors import InputError, did_you_mean
 from batchshade.frontend.files import FilePath, read_text
@@ -36,6 +37,13 @@ class _Conditional:
     # No later arm may be taken.
     is_settled: bool
     has_else: bool = False
+
+
+class _Search(NamedTuple):
+    name: str
+    folders: list[str]
+    # Empty where the file was not found.
+    path: str
 
 
 class Preprocessor:
@@ -112,7 +120,9 @@ class Preprocessor:
         conditional.is_on = False
         if not conditional.is_settled:
             if word in ("if", "elif"):
-                conditional.is_on = conditions.holds(directive, rest, self.macros)
+                conditional.is_on = conditions.holds(
+                    directive, rest, self.macros, lambda name: bool(self._search(directive, name).path)
+                )
             else:
                 conditional.is_on = word == "else" or (_name(directive, rest).text in self.macros) == (word == "ifdef")
             conditional.is_settled = conditional.is_on
@@ -154,18 +164,21 @@ class Preprocessor:
         elif word == "osl":
             self._report.warning(directive, f"unknown pragma 'osl {message}'")
 
-    def _include(self, directive: Token, rest: list[Token]) -> None:
-        written = spell(rest if rest and rest[0].text == "<" else self.macros.expand(rest))
+    def _search(self, directive: Token, operand: list[Token]) -> _Search:
+        written = spell(operand if operand and operand[0].text == "<" else self.macros.expand(operand))
         name, closed, _ = written[1:].partition(">" if written.startswith("<") else '"')
         if not (written.startswith(("<", '"')) and closed and name):
-            raise Invalid(directive, "#include needs \"a file's name\" or <a file's name>")
-        at = rest[0]
+            raise Invalid(directive, "expected a file's name, in quotes or angle brackets")
         beside = [os.path.dirname(self._paths[-1])] if written.startswith('"') else []
-        folders = list(dict.fromkeys([*beside, *self._include_dirs, BUNDLED]))
-        candidates = (os.path.join(folder, name) for folder in folders)
-        path = next((each for each in candidates if os.path.exists(each) and not os.path.isdir(each)), None)
-        if path is None:
-            searched = ", ".join(folder or "." for folder in folders if folder != BUNDLED)
+        folders = list(dict.fromkeys([*beside, *self._include_dirs]))
+        candidates = (os.path.join(folder, name) for folder in (*folders, BUNDLED))
+        path = next((each for each in candidates if os.path.exists(each) and not os.path.isdir(each)), "")
+        return _Search(name, folders, path)
+
+    def _include(self, directive: Token, rest: list[Token]) -> None:
+        (name, folders, path), at = self._search(directive, rest), rest[0]
+        if not path:
+            searched = ", ".join(folder or "." for folder in folders)
             suggestion = did_you_mean(name, os.listdir(BUNDLED))
             raise self._report.fatal(at, f"cannot find '{name}' in {searched} or the standard headers{suggestion}")
         if os.path.realpath(path) in self._once:
