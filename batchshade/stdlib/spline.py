@@ -15,7 +15,7 @@ from batchshade.types import FLOAT
 
 _KNOTS_PER_SEGMENT = 4
 _TOLERANCE = 1e-6
-_FALSE_POSITION_ROUNDS, _ALL_ROUNDS = 24, 32
+_FALSE_POSITION_ROUNDS, _ALL_ROUNDS = 24, 44
 
 
 class _Basis(NamedTuple):
@@ -49,7 +49,7 @@ class _Curve:
             self.basis = select(name == known, basis, self.basis)
         self._knot, self.length, count = _knots(call)
         is_misfit = (count < _KNOTS_PER_SEGMENT) | (count > self.length)
-        call.fault(is_misfit, f"{call.name} needs at least 4 knots, and was told to use %d of {self.length}", count)
+        call.fault(is_misfit, f"{call.name} needs at least 4 knots, and was asked to use %d of {self.length}", count)
         self.segments = self._segments_in(minimum(count, self.length))
         self._table = None
         if name.literal is not None and self._has_literal_knots():
@@ -83,7 +83,8 @@ def _knots(call: Call) -> tuple[Callable[[Int], Any], int, Int]:
     if array.type.is_array:
         return array.element, array.type.length, counts[0].get() if counts else Int.of(array.type.length)
     listed = [convert(knot, call.args[0].type) for knot in call.values(3)]
-    return lambda index: pick(index, listed), len(listed), Int.of(len(listed))
+    length = max(len(listed), _KNOTS_PER_SEGMENT)  # a lone knot stands for all four
+    return lambda index: pick(index, listed), length, Int.of(length)
 
 
 @outlined
@@ -95,6 +96,7 @@ def _evaluated(t: Float, coefficients: Sequence[Any]) -> Any:
     "T spline(string, float, T[])",
     "T spline(string, float, int, T[])",
     "T spline(string, float, T, T, T, T, ...)",
+    "V spline(string, float, V)",  # oslc takes a lone triple for an array
 )
 def spline(call: Call) -> None:
     curve, x = _Curve(call), convert(call.args[2].get(), FLOAT)
@@ -138,6 +140,7 @@ def _root(residual: Sequence[Float], below: Float, above: Float) -> Float:
     "float splineinverse(string, float, float, float, float, float, ...)",
 )
 def splineinverse(call: Call) -> None:
+    """As in OSL, the result's derivatives come from `y` alone, and none from the knots."""
     curve, y = _Curve(call), convert(call.args[2].get(), FLOAT)
     last = curve.segments - 1
 
@@ -160,8 +163,7 @@ def splineinverse(call: Call) -> None:
         residual = [excess(constant.value), *(each.value * direction for each in higher)]
         t, width = _root(residual, residual[0], excess(following)), 1 / curve.segments.to_float()
         slope = _evaluated(t.with_derivatives(1, 0), residual).dx * direction
-        gap = y - _evaluated(t, [constant, *higher])
-        return chain((segment.to_float() + t) * width, (gap,), lambda: (select(slope == 0, 0.0, width / slope),))
+        return chain((segment.to_float() + t) * width, (y,), lambda: (select(slope == 0, 0.0, width / slope),))
 
     has_root = (excess(start) < 0) & (excess(end) > 0)
     call.args[0].set(cond(has_root, solved, lambda: select(excess(start) < 0, 1.0, 0.0)))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.lanes import Float, Table, Vec, gather, maximum, minimum, select
+from batchshade.lanes import Buffer, Float, Int, Table, Vec, gather, maximum, minimum, select
 from batchshade.stdlib.color.models import xyz_to_rgb
-from batchshade.stdlib.exponential import expm1
+from batchshade.stdlib.color.working_space import xyz_matrices
+from batchshade.stdlib.exponential import power
 from batchshade.stdlib.table import op
 from batchshade.stdlib.values import convert
 from batchshade.types import FLOAT
@@ -34,50 +37,56 @@ _OBSERVER = (
 )
 _SHORTEST_NM, _STEP_NM = 380, 5
 _MATCHING = np.array([text.split() for text in _OBSERVER], np.float64) / 1e4
-_MATCHING_TABLES = [Table(row) for row in _MATCHING.astype(np.float32)]
+_MATCHING_TABLE = Table(_MATCHING.T.astype(np.float32))
 _BRIGHTEST_CHANNEL = 2.52  # of any wavelength, in Rec709
 
 # Planck's radiation constants, in W m**2 and m K.
 _FIRST_CONSTANT, _SECOND_CONSTANT = 3.74183e-16, 1.4388e-2
 _DRAPER_POINT, _FAINTEST_GLOW = 800.0, (1e-6, 0.0, 0.0)
-_HOTTEST = 1e12
-_TYPICAL_METERS = 550e-9
-_TEMPERATURE_STEPS = 1024
+_HOT, _HOTTEST = 12000.0, 1e12
+_COOL_ROWS, _HOT_STEPS = 317, 256
 
 
-def _interpolated(tables: list[Table], position: Float) -> Vec:
-    index = position.to_int()
-    below, above = (Vec(*(gather(table, at) for table in tables)) for at in (index, index + 1))
-    return below + (above - below) * (position - index.to_float())
-
-
-def _within_gamut(rgb: Vec) -> Vec:
-    return rgb.map(maximum, 0)
+def _interpolated(entry_at: Callable[[Int], Float], position: Float) -> Vec:
+    """Between the rows of a table of triples."""
+    row = position.to_int()
+    below, above = (Vec(*(entry_at(3 * row + start + channel) for channel in range(3))) for start in (0, 3))
+    return below + (above - below) * (position - row.to_float())
 
 
 @op("color wavelength_color(float)")
 def wavelength_color(nanometers: Float) -> Vec:
     position = (convert(nanometers, FLOAT).value - _SHORTEST_NM) / _STEP_NM
     is_visible = (position > -1) & (position < _MATCHING.shape[1] - 1)
-    xyz = select(is_visible, _interpolated(_MATCHING_TABLES, position), 0.0)
-    return _within_gamut(xyz_to_rgb(xyz) * (1 / _BRIGHTEST_CHANNEL))
+    xyz = select(is_visible, _interpolated(functools.partial(gather, _MATCHING_TABLE), position), 0.0)
+    return (xyz_to_rgb(xyz) * (1 / _BRIGHTEST_CHANNEL)).map(maximum, 0)
 
 
 @functools.cache
-def _glow_tables() -> list[Table]:
-    """XYZ in even steps of 1 / temperature, times Planck's denominator for one wavelength, which makes it smooth."""
-    coldness = np.linspace(1 / _HOTTEST, 1 / _DRAPER_POINT, _TEMPERATURE_STEPS + 1)
-    meters = 1e-9 * (_SHORTEST_NM + _STEP_NM * np.arange(_MATCHING.shape[1]))[:, np.newaxis]
-    exitance = _FIRST_CONSTANT / meters**5 / np.expm1(_SECOND_CONSTANT / meters * coldness)
-    xyz: NDArray[np.float64] = _MATCHING @ exitance * (1e-9 * _STEP_NM)
-    return [Table(row) for row in (xyz * np.expm1(_SECOND_CONSTANT / _TYPICAL_METERS * coldness)).astype(np.float32)]
+def _glow_table(space: str) -> NDArray[np.int32]:
+    """Two nearly straight curves: OSL's fifth roots of cool colours, then hot colours over their temperature."""
+
+    def glow(kelvin: NDArray[np.float64]) -> NDArray[np.float64]:
+        meters = 1e-9 * (_SHORTEST_NM + _STEP_NM * np.arange(_MATCHING.shape[1]))[:, np.newaxis]
+        exitance = _FIRST_CONSTANT / meters**5 / np.expm1(_SECOND_CONSTANT / meters / kelvin)
+        rgb: NDArray[np.float64] = xyz_matrices(space)[1] @ _MATCHING @ exitance * (1e-9 * _STEP_NM)
+        return rgb.clip(0)
+
+    cool = _DRAPER_POINT + 2 * np.arange(_COOL_ROWS, dtype=np.float64) ** 1.5
+    hot = 1 / np.linspace(1 / _HOTTEST, 1 / _HOT, _HOT_STEPS + 1)
+    return np.hstack([glow(cool) ** 0.2, glow(hot) / hot]).T.astype(np.float32).ravel().view(np.int32)
+
+
+def _glow_words(host: Any) -> NDArray[np.int32]:
+    return _glow_table(host.renderer.color_space)
 
 
 @op("color blackbody(float)")
 def blackbody(kelvin: Float) -> Vec:
     """In watts a square metre."""
-    kelvin = convert(kelvin, FLOAT).value
-    coldness = 1 / minimum(kelvin, _HOTTEST)
-    smooth = _interpolated(_glow_tables(), coldness * (_DRAPER_POINT * _TEMPERATURE_STEPS))
-    rgb = xyz_to_rgb(smooth) * (1 / expm1(coldness * (_SECOND_CONSTANT / _TYPICAL_METERS)))
-    return Vec.of(select(kelvin < _DRAPER_POINT, Vec.of(_FAINTEST_GLOW), _within_gamut(rgb)))
+    kelvin = minimum(convert(kelvin, FLOAT).value, _HOTTEST)
+    is_cool, table = kelvin < _HOT, Buffer("blackbody", _glow_words)
+    position = select(is_cool, power((kelvin - _DRAPER_POINT) / 2, 2 / 3), _COOL_ROWS + _HOT_STEPS * _HOT / kelvin)
+    entry = _interpolated(lambda index: gather(table, index).as_float(), position)
+    rgb = select(is_cool, entry.map(power, 5), entry * kelvin)
+    return Vec.of(select(kelvin < _DRAPER_POINT, Vec.of(_FAINTEST_GLOW), rgb))

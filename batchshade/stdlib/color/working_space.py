@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from batchshade.errors import InputError
 from batchshade.lanes import Depends, Service, Vec, ask
@@ -43,18 +44,20 @@ def mixed(rows: Sequence[Any], color: Vec) -> Vec:
 
 
 @functools.cache
-def _described(name: str) -> Sequence[Column]:
+def xyz_matrices(name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """From this space to CIE XYZ, and back."""
     if name not in CHROMATICITIES:
         raise InputError(f"unknown working color space {name!r}: choose from {', '.join(CHROMATICITIES)}")
     columns = np.array([(x, y, 1 - x - y) for x, y in CHROMATICITIES[name]]).T
     primaries, white = columns[:, :3], columns[:, 3] / columns[1, 3]
     to_xyz = (primaries * np.linalg.solve(primaries, white)).astype(np.float32)
     to_xyz[1, 2] = 1 - (to_xyz[1, 0] + to_xyz[1, 1])  # so that white's luminance is exactly 1
-    return intern(name), *to_xyz.flat, *np.linalg.inv(to_xyz.astype(np.float64)).flat
+    return to_xyz, np.linalg.inv(to_xyz.astype(np.float64))
 
 
 def _answer(host: Any) -> Sequence[Column]:
-    return _described(host.renderer.color_space)
+    to_xyz, from_xyz = xyz_matrices(host.renderer.color_space)
+    return intern(host.renderer.color_space), *to_xyz.flat, *from_xyz.flat
 
 
 def working_space() -> WorkingSpace:
