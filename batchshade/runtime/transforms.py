@@ -39,17 +39,17 @@ class Instances:
 
 
 class Space(NamedTuple):
-    """Where it is not known, its matrix is the identity. With an `index`, `to_common` is a table of matrices."""
+    """Where it is not known, its matrix is the identity. With `rows`, `to_common` is a table of matrices."""
 
     known: Column
     to_common: Matrices
-    index: Column | None = None
+    rows: Column | None = None
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each point, from values that correspond to `to_common`."""
-        return values if self.index is None else values.take(self.index, axis=0)
+        return values if self.rows is None else values.take(self.rows, axis=0)
 
-    def without_index(self) -> Space:
+    def for_each_point(self) -> Space:
         return Space(self.known, self.spread(self.to_common))
 
 
@@ -91,7 +91,7 @@ def _moving(what: str, motion: Motion, time: Column, size: int) -> Space:
     known: Column = np.True_
     blended = np.zeros((4, 4))
     for value, peak in zip(values, np.eye(len(times)), strict=True):
-        key = space_of(what, value, time, size).without_index()
+        key = space_of(what, value, time, size).for_each_point()
         known = known & key.known
         blended = blended + np.expand_dims(np.interp(time, times, peak), (-2, -1)) * key.to_common
     return Space(known, np.where(known[..., None, None], blended, _IDENTITY))
@@ -109,14 +109,14 @@ def columns_between(source: Space, target: Space, *, transposed: bool) -> list[C
     if source is target:
         source = target = COMMON
     if source.to_common.ndim > 2 and target.to_common.ndim > 2:
-        source, target = source.without_index(), target.without_index()
+        source, target = source.for_each_point(), target.for_each_point()
     with np.errstate(all="ignore"):
         matrices = source.to_common if target is COMMON else source.to_common @ _inverted(target.to_common)
         matrices = np.swapaxes(matrices, -1, -2) if transposed else matrices
         scalars = np.moveaxis(matrices.reshape(*matrices.shape[:-2], 16), -1, 0).astype(np.float32, order="C")
     is_affine = np.all(scalars[3::4].T == (0, 0, 0, 1))
-    indexed = target if source.index is None else source
-    if indexed.index is None:
+    indexed = target if source.rows is None else source
+    if indexed.rows is None:
         return [is_affine, *scalars]
     # An entry that all instances share stays uniform.
     return [is_affine, *(row[0] if (row == row[0]).all() else indexed.spread(row) for row in scalars)]

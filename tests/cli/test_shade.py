@@ -131,6 +131,17 @@ def test_a_newer_source_wins_over_a_compiled_shader(shade):
     assert shade("show.oso")[0] == ["0 0 0|0||0"]
 
 
+def test_a_stray_word_before_the_last_shader_is_reported_and_passed_over(shade):
+    lines, errors = shade("--param x 1 absent show")
+    assert lines == ["0 0 0|0||0"]
+    assert "error: cannot find 'absent.oso'" in errors
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("", "0"), ("--userdata_isconnected", "1")])
+def test_userdata_counts_as_a_connection_only_if_asked_to(shade, flag, expected):
+    assert shade(f"""{flag} --expr 'printf("%d", isconnected(s))'""")[0] == [expected]
+
+
 def test_runstats_counts_every_iteration(shade):
     assert "points: 12 of 12 on (100.0%)" in shade("--engine interp --runstats -g 2 2 --iters 3 ramp")[0]
 
@@ -140,6 +151,7 @@ def test_runstats_counts_every_iteration(shade):
     [
         ("", "no shader was given"),
         ("absent", "'absent.osl'"),
+        ("--layer a absent ramp", "'absent.osl'"),
         ("--optix ramp", "'--optix' is not supported"),
         ("--centre ramp", "did you mean '--center'"),
         ("ramp -g 2", "-g takes WIDTH HEIGHT"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 
 from batchshade import frontend
@@ -35,6 +36,7 @@ shader {name} (
 def network_of(line: CommandLine, options: Options) -> Network:
     network = _Layers(line, options).network
     network.name = line.words("groupname", f"unnamed_group_{1 + len(line.every('group'))}")[0]
+    network.userdata_is_connected = options.switches["userdata_isconnected"]
     for given in line.every("connect"):
         print("Connect {}.{} to {}.{}".format(*given.operands))
         network.connect(*given.operands)
@@ -53,13 +55,15 @@ class _Layers:
 
     def __init__(self, line: CommandLine, options: Options) -> None:
         self.network, self._line = Network(), line
-        self._folders = [*options.folders("searchpath:shader"), os.curdir]
+        self._folders = options.folders("searchpath:shader")
         self._programs: dict[str, Program] = {}
         self._pending: list[Given] = []
         self._expressions = 0
         for given in line.given:
             if given.name in ("layer", "param"):
                 self._pending.append(given)
+            elif given.name == "" and given is not line.every("")[-1] and self._is_stray(given.operands[0]):
+                self._pending = []
             elif given.name in ("", "shader"):
                 self._add(self._find(given.operands[0]), *given.operands[1:])
             elif given.name == "expr":
@@ -71,6 +75,17 @@ class _Layers:
         if self._pending:
             stray = self._pending[0]
             raise InputError(f"--{stray.name} {stray.operands[0]} must come before the shader that it is for")
+
+    def _is_stray(self, name: str) -> bool:
+        """testshade goes on past a word that names no shader. So do we, where nothing can be drawing on its layer."""
+        try:
+            self._file_of(name)
+        except InputError as error:
+            if any(given.name == "layer" for given in self._pending):
+                raise
+            print(f"batchshade: error: {error}; going on without it and its parameters", file=sys.stderr)
+            return True
+        return False
 
     def _add(self, program: Program, name: str = "") -> None:
         names = [given.operands[0] for given in self._pending if given.name == "layer"]
@@ -109,7 +124,7 @@ class _Layers:
         file, text = "--group", operand
         if os.path.exists(operand) or not re.search(r"\bshader\s", operand):
             file, text = operand, read_text(operand)
-            self._folders.append(os.path.dirname(operand))
+            self._folders += [os.curdir, folder] if (folder := os.path.dirname(operand)) else []
         if "v" in self._line:
             print(f"Processing group specification:\n---\n{text}\n---")
         self.network = group_text.read(text, file, self._find)
