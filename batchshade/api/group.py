@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from batchshade.api.job import Job
 from batchshade.api.layer import Layer, network_of
 from batchshade.api.outputs import output_arrays
+from batchshade.api.repeat import Repeat
 from batchshade.api.result import Result
 from batchshade.api.variant import Variant
 from batchshade.errors import InputError, did_you_mean
@@ -71,6 +72,7 @@ class Group:
         self.policy, self._options, self._width = policy, Options(checks, lazy), width
         self._variants: dict[tuple[tuple[str, ...] | None, bool], Variant] = {}
         self._lock = threading.Lock()
+        self._repeat: Repeat | None = None
         # Replaced whole on every change, so that a call in progress sees one consistent set.
         self._interactive: Mapping[tuple[int, str], Sequence[Scalar]] = {
             (number, name): setting.values or symbol.values
@@ -103,6 +105,9 @@ class Group:
         output parameters, and `Ci` if a layer sets it. `threads` of 0 or None means one for each core. `out` maps
         outputs to arrays to write into, or is an earlier result whose memory is taken over.
         """
+        plain = (engine, threads, policy, renderer, self._interactive) if runflags is outputs is out is None else ()
+        if (repeat := self._repeat) and not stats and (result := repeat.shade(batch, plain)) is not None:
+            return result
         if not isinstance(batch, Batch):
             raise InputError(f"shade needs a Batch, not {type(batch).__name__}")
         _check_choice("engine", engine, ENGINES)
@@ -111,8 +116,12 @@ class Group:
             raise InputError(f"threads must be a whole number, or 0 for all cores, not {threads!r}")
         variant, flags = self.variant(outputs, counted=stats), Runflags(runflags, batch.size)
         renderer = renderer or default_renderer()
-        result = Result(variant.outputs, output_arrays(variant.outputs, batch.size, out, all_on=flags.all_on), renderer)
-        result.engine = "jit" if engine == "jit" else "interp"
+        result = Result(
+            variant.outputs,
+            output_arrays(variant.outputs, batch.size, out, all_on=flags.all_on),
+            renderer,
+            "jit" if engine == "jit" else "interp",
+        )
         if stats:
             result.stats = Statistics(points=batch.size)
         spare = out.surrender() if isinstance(out, Result) else []
@@ -121,6 +130,8 @@ class Group:
             if out is not None:
                 job.separate_inputs_from_outputs()
             job.run(threads)
+            if plain and not stats:
+                self._repeat = Repeat.after(job, plain)
         return result
 
     def explain(self, batch: Batch | None = None, outputs: Iterable[str] | None = None) -> str:
@@ -128,7 +139,7 @@ class Group:
         variant = self.variant(outputs)
         varies = [binding.service.depends is Depends.POINT for binding in variant.bindings]
         if batch is not None:
-            varies = list(map(is_varying, self.host(batch, default_renderer()).inputs(variant.bindings)))
+            varies = list(map(is_varying, self.host(batch, default_renderer()).inputs(variant.questions)))
         with deep_recursion():
             return explain(
                 variant.function, [p for p, flag in zip(variant.function.params, varies, strict=True) if flag]

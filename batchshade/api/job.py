@@ -47,11 +47,12 @@ class Job:
         self.variant, self.host, self.flags, self.result = variant, host, flags, result
         self.engine, self.policy, self.spare = engine, policy, spare
         self.outputs = [as_rows(name, array) for name, array in result.arrays.items()]
-        self.inputs = readable(host.inputs(variant.bindings), variant.kinds)
+        self.given = host.inputs(variant.questions)
+        self.inputs = readable(self.given, variant.kinds)
         self.signature = signature_of(self.inputs, self.outputs, has_journal=True)
         self.left = flags.on
         self.lines: list[tuple[int, list[Line]]] = []
-        self._blocks: dict[Kernel, list[int]] = {}
+        self._blocks: dict[Kernel, bytes] = {}
         self._lock = threading.Lock()
 
     def separate_inputs_from_outputs(self) -> None:
@@ -106,19 +107,19 @@ class Job:
         for stretch in self.flags.pieces(1 << 20):
             start = 0
             while start < stretch.count:
-                kernel = self._kernel()
+                kernel = self.kernel()
                 size = kernel.piece_size if kernel else self.variant.interpreted_piece
                 if threads > 1:
                     size = min(size, max(_LEAST_SHARE, self.flags.on // (2 * threads) + 63 & ~63))
                 yield stretch.part(start, start + size)
                 start += size
 
-    def _kernel(self) -> Kernel | None:
+    def kernel(self) -> Kernel | None:
         return None if self.engine == "interp" else self.variant.ready.get(self.signature)
 
     def _shade(self, piece: Piece) -> None:
         self.host.check_deadline()
-        kernel, started = self._kernel(), time.perf_counter()
+        kernel, started = self.kernel(), time.perf_counter()
         statistics = None if self.result.stats is None else Statistics(active_points=piece.count)
         try:
             with self.host.renderer.textures.lease():
@@ -149,8 +150,10 @@ class Job:
     def _launch(self, kernel: Kernel, piece: Piece, statistics: Statistics | None) -> tuple[Tape, NDArray[np.int32]]:
         if kernel not in self._blocks:
             self._blocks[kernel] = kernel.block(self.inputs, self.outputs)
-        with self._lock:
-            spare = self.spare.pop() if self.spare else None
+        spare = None
+        if self.spare and kernel.resources.layouts:
+            with self._lock:
+                spare = self.spare.pop() if self.spare else None
         tape, journals, replays = kernel.run(self._blocks[kernel], piece, self.host, spare)
         if statistics:
             statistics.replays = replays

@@ -51,12 +51,14 @@ class Result(Named[Any]):
     __slots__ = ("_decoded", "arrays", "engine", "log", "outputs", "renderer", "stats", "tapes")
     _complaint = "the result has no output"
 
-    def __init__(self, outputs: Sequence[Output], arrays: dict[str, NDArray[Any]], renderer: Renderer) -> None:
+    def __init__(
+        self, outputs: Sequence[Output], arrays: dict[str, NDArray[Any]], renderer: Renderer, engine: str
+    ) -> None:
         self.outputs, self.arrays, self.renderer = outputs, arrays, renderer
         self._items = arrays
         self._decoded: dict[str, Any] = {}
         self.tapes: list[tuple[Piece, Tape]] = []
-        self.engine = "interp"
+        self.engine = engine
         self.log = Log()
         self.stats: Statistics | None = None
 
@@ -77,7 +79,7 @@ class Result(Named[Any]):
 
     def surrender(self) -> list[NDArray[np.int32]]:
         """Give up the memory that holds the closures, for another result to use."""
-        memory = [tape.words for _, tape in reversed(self.tapes)]
+        memory = [tape.words for _, tape in reversed(self.tapes) if tape.length > 1]
         self.tapes.clear()
         return memory
 

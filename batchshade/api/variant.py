@@ -14,8 +14,11 @@ from batchshade.jit.kernel import Kernel
 from batchshade.lanes.graph import LocalArray, Node, function_size, walk
 from batchshade.lanes.host import POINT_INDEX
 from batchshade.lower import Options, lower
+from batchshade.lower.layer import interactive_value
 from batchshade.optimize import optimize
+from batchshade.runtime.host import Questions
 from batchshade.runtime.plan import plan_of
+from batchshade.stdlib.shading_globals import batch_columns
 
 INTERPRETED_PIECE = 1 << 14  # points; the values in use then stay in the processor's cache
 _MOST_ARRAY_WORDS = 1 << 24
@@ -28,9 +31,12 @@ class Variant:
             self.function = optimize(function)
         assert self.function.bindings is not None
         self.bindings, self.width = self.function.bindings, width
+        self.questions = Questions(self.bindings)
         self.kinds = [param.kind for param in self.function.params]
         self.point_input = self.bindings.index(POINT_INDEX) if POINT_INDEX in self.bindings else None
         self.has_closures = any(output.type.base == "closure" for output in self.outputs)
+        # Nothing but the batch's own arrays and interactive parameters, which are known to be unchanged when they are.
+        self.reads_batch_alone = all(b.service.answer in (batch_columns, interactive_value) for b in self.bindings)
         self.seconds_interpreted = 0.0
         self.ready: dict[Signature, Kernel] = {}
         self._emitted: dict[Signature, Kernel] = {}

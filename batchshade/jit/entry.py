@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from batchshade.jit.abi import Resources, Signature, Storage, Word
+from batchshade.jit.abi import Resources, Signature, Word
 from batchshade.jit.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
 from batchshade.jit.emit import BLOCK, Emitter, Unit
 from batchshade.jit.target import Target
@@ -162,14 +162,11 @@ class _Entry:
         def as_vectors() -> None:
             index = 0
             while index < len(outputs):
-                value = values[index]
+                address = self._address(first_word + 2 * index, self.first)
                 if outputs[index].step == 3:
-                    x, y, z = values[index : index + 3]
-                    order = [lane + part * width for lane in range(width) for part in range(3)]
-                    value = code.shuffle(
-                        code.shuffle(x, y, range(2 * width)), code.shuffle(z, z, range(2 * width)), order
-                    )
-                code.store(value, self._address(first_word + 2 * index, self.first))
+                    code.store_interleaved(values[index : index + 3], address)
+                else:
+                    code.store(values[index], address)
                 index += outputs[index].step
 
         def lane_by_lane() -> None:
@@ -215,8 +212,3 @@ class _Entry:
             code.repeat(self.lanes, lambda lane: append(lane, staged))
 
         code.either(code.any(code.compare("ne", handles, 0)), append_all)
-
-
-def storage_of(dtype: str, stride: int) -> Storage:
-    step, remainder = divmod(stride, int(dtype[1]))
-    return Storage(dtype, step if step in (1, 3) and not remainder else 0)

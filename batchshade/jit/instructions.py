@@ -49,6 +49,9 @@ class Instructions(Code):
         return truth if element_of(truth.type) == "i1" else self.compare("slt", truth, 0)
 
     def any(self, truth: Operand) -> Operand:
+        while element_of(truth.type) == "i32" and (lanes := lanes_of(truth.type)) > self.module.target.register_lanes:
+            halves = (self.shuffle(truth, None, range(start, start + lanes // 2)) for start in (0, lanes // 2))
+            truth = self.binary("or", *halves)
         bits = self.bits(truth)
         return self.call(f"llvm.vector.reduce.or.{mangled(bits.type)}", "i1", bits) if lanes_of(bits.type) else bits
 
@@ -140,6 +143,41 @@ class Instructions(Code):
         result: Operand = parts[0]
         return result
 
+    def permute(self, register: Operand, indices: Operand) -> Operand:
+        """On AVX2 or AVX-512: lanes of one register, by the low bits of the indices."""
+        is_float = element_of(register.type) == "float"
+        if lanes_of(register.type) == 16:
+            return self.call(
+                f"llvm.x86.avx512.permvar.s{'f' if is_float else 'i'}.512", register.type, register, indices
+            )
+        return self.call(f"llvm.x86.avx2.perm{'ps' if is_float else 'd'}", register.type, register, indices)
+
+    def store_interleaved(self, parts: Sequence[Operand], address: Operand) -> None:
+        """Store x, y and z of the first lane, then of the second, and so on."""
+        x, y, z = parts
+        width, element = lanes_of(x.type), element_of(x.type)
+        if self.module.target.register_lanes != 8 or width < 8:
+            order = [lane + part * width for lane in range(width) for part in range(3)]
+            self.store(
+                self.shuffle(self.shuffle(x, y, range(2 * width)), self.shuffle(z, z, range(2 * width)), order), address
+            )
+            return
+        # One permute puts each lane of a part where it ends up in its register, and blends do the rest. The order
+        # is read from memory so that LLVM cannot merge these into shuffles of its own, which take twice the work.
+        orders = self.module.table("i32", [3 * (place - part) % 8 for part in range(3) for place in range(8)])
+        for start in range(0, width, 8):
+            a, b, c = (
+                self.permute(
+                    self.shuffle(part, None, range(start, start + 8)),
+                    self.load("<8 x i32>", self.at(orders, "i32", 8 * index), "volatile"),
+                )
+                for index, part in enumerate(parts)
+            )
+            for first in (0, 8, 16):
+                ab = self.shuffle(a, b, [lane + 8 * ((first + lane) % 3 == 1) for lane in range(8)])
+                abc = self.shuffle(ab, c, [lane + 8 * ((first + lane) % 3 == 2) for lane in range(8)])
+                self.store(abc, self.at(address, element, 3 * start + first))
+
     def gather(self, element: str, base: Operand, index: Operand) -> Operand:
         pointers, lanes = self.at(base, element, index), lanes_of(index.type)
         if not lanes:
@@ -161,13 +199,10 @@ class Instructions(Code):
         index, step = self.bounded(index, len(values)), self.module.target.register_lanes
         if step == 4 or lanes_of(index.type) < step or len(values) > 2 * step:
             return self.gather(element, self.module.table(element, values), index)
-        name = f"llvm.x86.avx2.perm{'ps' if element == 'float' else 'd'}"
-        if step == 16:
-            name = f"llvm.x86.avx512.permvar.s{'f' if element == 'float' else 'i'}.512"
 
         def permuted(start: int) -> Operand:
             table = numbers(element, [*values[start : start + step], *[0] * step][:step])
-            return self.by_register(lambda part: self.call(name, table.type, table, part), index)
+            return self.by_register(lambda part: self.permute(table, part), index)
 
         if len(values) <= step:
             return permuted(0)

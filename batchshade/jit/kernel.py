@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import functools
+import struct
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.jit.abi import Signature, Storage, Word
-from batchshade.jit.entry import ELEMENTS, emit_kernel, storage_of, varying_params
+from batchshade.jit.entry import ELEMENTS, emit_kernel, varying_params
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.jit.native import NativeCode
 from batchshade.jit.prepare import prepare
@@ -32,33 +34,40 @@ from batchshade.uniformity.analysis import Uniformity
 _FUEL = 1 << 20  # loop rounds before a launch counts as long
 _MOST_ANSWERS_KEPT = 1 << 12  # for one service, from piece to piece
 _POLL_SECONDS = 0.01
+_DONE, _FIRST_UNSET = int(Word.DONE), int(Word.TAPE)  # plain ints, as an enum is slow to look up
+_OBJECT_HEADER = object.__basicsize__
+_pointer_at = ctypes.c_size_t.from_address
+_READABLE = {kind: {np.dtype(code) for code in ELEMENTS if kind == "f" or code[0] != "f"} for kind in DTYPES}
 _NO_PAIRS = np.empty((0, 2), np.int32)
 
 
 def readable(columns: Sequence[Column], kinds: Sequence[str]) -> list[Column]:
     """The columns, with those that a kernel cannot read in place converted."""
     return [
-        column.astype(DTYPES[kind]) if is_varying(column) and not _is_readable(column, kind) else column
+        column.astype(DTYPES[kind]) if is_varying(column) and column.dtype not in _READABLE[kind] else column
         for column, kind in zip(columns, kinds, strict=True)
     ]
-
-
-def _is_readable(column: NDArray[Any], kind: str) -> bool:
-    return column.dtype.isnative and column.dtype.str[1:] in ELEMENTS and (kind == "f" or column.dtype.kind != "f")
 
 
 def signature_of(inputs: Sequence[Column], outputs: Sequence[NDArray[Any]], *, has_journal: bool) -> Signature:
     """An output has a row for each point, and a column for each scalar."""
     stored: list[Storage] = []
     for array in outputs:
-        dtype, scalars = array.dtype.str[1:], array.shape[1]
-        stored += [Storage(dtype, scalars if scalars in (1, 3) and array.flags.c_contiguous else 0)] * scalars
-    given = tuple(storage_of(each.dtype.str[1:], each.strides[0]) if is_varying(each) else None for each in inputs)
-    return Signature(given, tuple(stored), has_journal)
+        scalars = array.shape[1]
+        stored += [_storage(array.dtype, scalars * array.itemsize * array.flags.c_contiguous)] * scalars
+    given = [_storage(column.dtype, column.strides[0]) if is_varying(column) else None for column in inputs]
+    return Signature(tuple(given), tuple(stored), has_journal)
+
+
+@functools.lru_cache(256)
+def _storage(dtype: np.dtype[Any], stride: int) -> Storage:
+    step, remainder = divmod(stride, dtype.itemsize)
+    return Storage(dtype.str[1:], step if step in (1, 3) and not remainder else 0)
 
 
 def address_of(array: NDArray[Any]) -> int:
-    return array.ctypes.data
+    """As NumPy's own PyArray_DATA reads it. `array.ctypes.data` takes several times as long."""
+    return _pointer_at(id(array) + _OBJECT_HEADER).value
 
 
 class Shaded(NamedTuple):
@@ -87,6 +96,16 @@ class Kernel:
         most = 1 << 16 if self.resources.layouts else 1 << 19
         self.piece_size = max(1 << 12, min(most, (1 << 28) // (1 + function_size(function)) & ~63))
         self.native = NativeCode(self.text, self.target)
+        resources = self.resources
+        self.is_self_contained = not (resources.layouts or resources.buffers or resources.scratch_words)
+        self.block_type = ctypes.c_int64 * resources.block_length
+        uniform = {"f": "f12x", "i": "i12x", "b": "?15x"}
+        inputs = (
+            "Qq" if storage else uniform[p.kind] for p, storage in zip(function.params, signature.inputs, strict=True)
+        )
+        self._packer = struct.Struct(
+            f"={8 * Word.FIRST_INPUT}x{''.join(inputs)}{'Qq' * len(signature.outputs)}{16 * len(resources.buffers)}x"
+        )
 
     @property
     def is_cached(self) -> bool:
@@ -96,32 +115,37 @@ class Kernel:
         self.native.load()
         return self
 
-    def block(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> list[int]:
-        """The block's words for these arrays, which must outlive its use."""
-        words = [0] * Word.FIRST_INPUT
+    def block(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> bytes:
+        """The block for these arrays, which must outlive its use."""
+        fields = []
         for column in inputs:
-            if is_varying(column):
-                words += (address_of(column), column.strides[0])
-            else:
-                words += (int(column.view(np.int32) if column.itemsize == 4 else column), 0)
+            fields += (address_of(column), column.strides[0]) if is_varying(column) else (column,)
         for array in outputs:
             start, (stride, step) = address_of(array), array.strides
             for scalar in range(array.shape[1]):
-                words += (start + scalar * step, stride)
-        return words + [0, 0] * len(self.resources.buffers)
+                fields += (start + scalar * step, stride)
+        return self._packer.pack(*fields)
 
-    def run(self, block: list[int], piece: Piece, host: Host, spare: NDArray[np.int32] | None = None) -> Shaded:
+    def run(self, block: bytes, piece: Piece, host: Host, spare: NDArray[np.int32] | None = None) -> Shaded:
         """`spare` is memory that the tape may use."""
-        return _Launch(self, block, piece, host, spare).finish()
+        words = self.block_type.from_buffer_copy(block)
+        if self.is_self_contained and self.run_briefly(words, piece):
+            return _NOTHING_RECORDED
+        return _Launch(self, words, piece, host, spare).finish()
+
+    def run_briefly(self, words: Any, piece: Piece) -> bool:
+        """For a self-contained kernel: whether it finished before running out of fuel."""
+        words[:_FIRST_UNSET] = (*piece[:2], 0 if piece.indices is None else address_of(piece.indices), 0, _FUEL)
+        self.native.call(words)
+        return bool(words[_DONE] == piece.count)
 
 
 class _Launch:
     """Runs a piece, then answers the points that stopped and runs them again, until none does."""
 
-    def __init__(self, kernel: Kernel, words: list[int], piece: Piece, host: Host, spare: Any) -> None:
+    def __init__(self, kernel: Kernel, block: Any, piece: Piece, host: Host, spare: Any) -> None:
         self.kernel, self.piece, self.host, resources = kernel, piece, host, kernel.resources
-        self.block = block = (ctypes.c_int64 * len(words))()
-        block[:] = words
+        self.block = block
         self.tape = Tape(list(resources.layouts), spare)
         self.slack = max((layout.length for layout in resources.layouts), default=0)
         self.journals = np.empty((piece.count, 2), np.int32) if kernel.may_log else _NO_PAIRS
@@ -207,7 +231,7 @@ class _Launch:
             asked.setdefault(question.service, []).append(columns)
         for service, parts in asked.items():
             columns = [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
-            first = np.sort(distinct_rows(columns)[0]) if columns else None
+            first = np.sort(distinct_rows(columns)[0])
             keys = [column[first] for column in columns]
             answers = self.host.answer(service, keys)
             if service.depends is not Depends.MISS:
@@ -217,3 +241,4 @@ class _Launch:
 
 
 _NOTHING_KNOWN = Memo()
+_NOTHING_RECORDED = Shaded(Tape(), _NO_PAIRS)

@@ -15,7 +15,7 @@ from batchshade.lanes.values import building
 from batchshade.optimize.simplify import simplify
 
 ALWAYS_INLINED = 16  # statements; a call costs about as much
-INLINING_BUDGET = 4000  # statements added by repeating a function's body; each takes LLVM about 0.1 ms
+INLINING_BUDGET = 5000  # statements added by repeating a function's body; each takes LLVM about 0.1 ms
 
 
 class Question(NamedTuple):

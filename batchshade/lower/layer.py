@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 LONGEST_SCALARISED_ARRAY = 24  # when it is written at run-time indices
 
 
-def _interactive_value(host: Any, layer: int, name: str) -> Sequence[Column]:
+def interactive_value(host: Any, layer: int, name: str) -> Sequence[Column]:
     return [intern(each) if isinstance(each, str) else each for each in host.interactive[layer, name]]
 
 
@@ -123,7 +123,7 @@ class Layer:
         def default() -> None:
             if setting.interactive and (setting.values or not symbol.init) and type_.base != "closure":
                 service = Service(
-                    symbol.name, kinds_of(type_), _interactive_value, Depends.BATCH, (self.index, symbol.name)
+                    symbol.name, kinds_of(type_), interactive_value, Depends.BATCH, (self.index, symbol.name)
                 )
                 variable.set(assemble(type_, ask(service)))
                 return

@@ -71,7 +71,7 @@ class Runflags:
                 yield Piece(start, min(most, self.size - start))
         elif self._mask is not None:
             for start in range(0, self.size, _SCAN):
-                indices = np.add(np.flatnonzero(self._mask[start : start + _SCAN]), start, dtype=np.int32)
+                indices = np.add(self._mask[start : start + _SCAN].nonzero()[0], start, dtype=np.int32)
                 yield from (listed(indices[first : first + most]) for first in range(0, len(indices), most))
         elif self._indices is not None:
             for first in range(0, self.on, most):

@@ -11,6 +11,8 @@ from batchshade.lanes.host import Column
 from batchshade.stdlib.interning import intern_all
 from batchshade.types import Type
 
+_ZERO = np.float32(0)
+
 
 class Dual(NamedTuple):
     """A value with its derivatives along the image's x and y. Each part may be uniform or varying."""
@@ -38,7 +40,7 @@ def columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> l
 def dual_columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> list[Column]:
     """The value's columns, then those of each derivative, which are zero unless it is a `Dual`."""
     if not isinstance(value, Dual):
-        return columns_of(what, value, type_, size) + [np.float32(0)] * (2 * type_.size)
+        return columns_of(what, value, type_, size) + [_ZERO] * (2 * type_.size)
     names = (what, f"{what}'s dx", f"{what}'s dy")
     return [column for name, part in zip(names, value, strict=True) for column in columns_of(name, part, type_, size)]
 
@@ -60,7 +62,10 @@ def _split(what: str, value: Any, type_: Type) -> list[Column]:
     if array.shape == shape:
         return list(array.ravel())
     if array.shape[1:] == shape and array.ndim:
-        return [array[(slice(None), *index)] for index in np.ndindex(shape)]
+        columns = [array.T if len(shape) == 1 else np.moveaxis(array, 0, -1)] if shape else [array]
+        for _ in shape:
+            columns = [column for part in columns for column in part]
+        return columns
     per_point = str(("n", *shape)).replace("'", "")
     raise InputError(f"{what} is {type_}, so it needs shape {shape} or {per_point}, not {array.shape}")
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from batchshade.errors import ShadeError
 from batchshade.lanes.graph import DTYPES
-from batchshade.lanes.host import Binding, Buffer, Column, Depends, Service
+from batchshade.lanes.host import Binding, Buffer, Column, Service
 from batchshade.lanes.primitives import is_varying
 
 if TYPE_CHECKING:
@@ -52,15 +52,35 @@ class Host:
         columns = [np.asarray(answer, DTYPES[kind]) for kind, answer in zip(service.results, answers, strict=True)]
         return [column if count and column.ndim else column.flat[0] for column in columns]
 
-    def inputs(self, bindings: Sequence[Binding]) -> list[Column]:
+    def inputs(self, questions: Questions) -> list[Column]:
         """Each input over the whole batch. A varying one is the caller's own array, of any number type and stride."""
-        answers: dict[tuple[Service, tuple[Any, ...]], Sequence[Column]] = {}
-        columns = []
-        for service, args, result in bindings:
-            if (service, args) not in answers:
-                points = (None,) if service.depends is Depends.POINT else ()
-                answers[service, args] = service.answer(self, *service.static, *points, *(np.array([a]) for a in args))
-            column = np.asarray(answers[service, args][result])
-            varies = service.depends is Depends.POINT and column.ndim and column.strides[0]
-            columns.append(column if varies else DTYPES[service.results[result]](column.flat[0]))
+        columns: list[Column] = [None] * questions.count
+        for answer, args, per_point, wanted in questions.grouped:
+            answers = answer(self, *args)
+            for position, result, dtype in wanted:
+                column = answers[result]
+                if type(column) is not dtype:
+                    column = np.asarray(column)
+                    if not (per_point and column.ndim and column.strides[0]):
+                        column = dtype(column.flat[0])
+                columns[position] = column
         return columns
+
+
+class Questions:
+    """A program's bindings, arranged so that each question is asked once."""
+
+    def __init__(self, bindings: Sequence[Binding]) -> None:
+        wanted: dict[tuple[Service, tuple[Any, ...]], list[tuple[int, int, Any]]] = {}
+        for position, (service, args, result) in enumerate(bindings):
+            wanted.setdefault((service, args), []).append((position, result, DTYPES[service.results[result]]))
+        self.count = len(bindings)
+        self.grouped = [
+            (
+                service.answer,
+                (*service.static, *[None] * service.per_point, *(np.array([arg]) for arg in args)),
+                service.per_point,
+                results,
+            )
+            for (service, args), results in wanted.items()
+        ]

@@ -19,8 +19,11 @@ from batchshade.types import Type
 
 def distinct_rows(columns: Sequence[Column]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The position of one of each distinct row, and for every row the number of its distinct one."""
-    words = np.stack([column.view(np.int32) for column in columns], axis=1)
-    keys = words[:, 0] if len(columns) == 1 else words.view(f"V{4 * len(columns)}")[:, 0]
+    differing = [column for column in columns if len(column) > 1 and column.strides[0]]
+    if not differing:
+        return np.zeros(1, np.intp), np.zeros(len(columns[0]) if columns else 1, np.intp)
+    words = np.stack([column.view(np.int32) for column in differing], axis=1)
+    keys = words[:, 0] if len(differing) == 1 else words.view(f"V{4 * len(differing)}")[:, 0]
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first, inverse
 
@@ -34,7 +37,7 @@ def _answer(
     kinds: str,
     *columns: Column,
 ) -> list[Column]:
-    first, inverse = distinct_rows(columns) if columns else (np.zeros(1, np.intp),) * 2
+    first, inverse = distinct_rows(columns)
     arguments = [
         map(text_of, column[first].tolist()) if text else column[first].tolist()
         for column, text in zip(columns, is_text, strict=True)

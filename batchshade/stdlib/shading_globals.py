@@ -25,7 +25,7 @@ RAY_TYPES = {
 }
 
 
-def _columns(host: Any, name: str, points: None) -> Sequence[Column]:
+def batch_columns(host: Any, name: str, points: None) -> Sequence[Column]:
     columns: Sequence[Column] = host.batch.input(name)
     return columns
 
@@ -41,7 +41,7 @@ def with_derivatives(type_: Type, scalars: Sequence[Any]) -> Any:
 
 def read_input(name: str) -> Any:
     type_ = INPUTS.get(name, INT)
-    return with_derivatives(type_, ask(Service(name, 3 * kinds_of(type_), _columns, Depends.POINT, (name,))))
+    return with_derivatives(type_, ask(Service(name, 3 * kinds_of(type_), batch_columns, Depends.POINT, (name,))))
 
 
 @op("int backfacing()")
