@@ -11,6 +11,7 @@ from batchshade.runtime.textures import PointCloud, Textures, Volume
 from batchshade.runtime.tracing import Hits, Rays
 from batchshade.runtime.transforms import Motion
 from batchshade.stdlib.call import Checks
+from batchshade.stdlib.glue import Glue, operation
 from batchshade.stdlib.shading_globals import RAY_TYPES
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "CompileError",
     "Dual",
     "Error",
+    "Glue",
     "Group",
     "Hits",
     "InputError",
@@ -42,4 +44,5 @@ __all__ = [
     "compile",
     "load",
     "load_group",
+    "operation",
 ]

@@ -31,6 +31,7 @@ from batchshade.runtime.batch import Batch
 from batchshade.runtime.host import Host
 from batchshade.runtime.renderer import Renderer
 from batchshade.stdlib.call import Checks
+from batchshade.stdlib.glue import Glue
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.explain import explain
 from batchshade.uniformity.statistics import Statistics
@@ -60,6 +61,7 @@ class Group:
         lazy: bool = True,
         policy: str = "diverged",
         width: int | None = None,
+        glue: Glue | None = None,
         network: Network | None = None,
     ) -> None:
         self.network = network = network or network_of(layers, name)
@@ -69,7 +71,7 @@ class Group:
         _check_choice("policy", policy, POLICIES)
         if width is not None and width not in WIDTHS:
             raise InputError(f"width must be one of {WIDTHS}, not {width!r}")
-        self.policy, self._options, self._width = policy, Options(checks, lazy), width
+        self.policy, self._options, self._width = policy, Options(checks, lazy, glue or Glue()), width
         self._variants: dict[tuple[tuple[str, ...] | None, bool], Variant] = {}
         self._lock = threading.Lock()
         self._repeat: Repeat | None = None
@@ -114,6 +116,10 @@ class Group:
         _check_choice("policy", policy := policy or self.policy, POLICIES)
         if not isinstance(threads := threads or os.cpu_count() or 1, int) or threads < 0:
             raise InputError(f"threads must be a whole number, or 0 for all cores, not {threads!r}")
+        if not isinstance(timeout, int | float | None):
+            raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
+        if not isinstance(renderer, Renderer | None):
+            raise InputError(f"renderer must be a Renderer, not {type(renderer).__name__}")
         variant, flags = self.variant(outputs, counted=stats), Runflags(runflags, batch.size)
         renderer = renderer or default_renderer()
         result = Result(

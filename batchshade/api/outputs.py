@@ -18,6 +18,8 @@ def output_arrays(
     outputs: Sequence[Output], size: int, out: Mapping[str, Any] | None, *, all_on: bool
 ) -> dict[str, NDArray[Any]]:
     """The caller's where given. A new one is zero on the rows that are off."""
+    if out is not None and not isinstance(out, Mapping):
+        raise InputError(f"out must map the names of outputs to arrays, not be {type(out).__name__}")
     given = out.arrays if isinstance(out, Result) else out or {}
     arrays = {}
     for name, type_ in outputs:

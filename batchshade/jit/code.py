@@ -134,6 +134,9 @@ class Code:
         type_ = vector(element_of(a.type), lanes_of(order.type))
         return self.value(type_, f"shufflevector {a}, {b or Operand(a.type, 'poison')}, {order}")
 
+    def lane(self, x: Operand, index: Operand) -> Operand:
+        return self.value(element_of(x.type), f"extractelement {x}, {index}")
+
     def splat(self, x: Operand, lanes: int) -> Operand:
         type_ = vector(x.type, lanes)
         first = self.value(type_, f"insertelement {type_} poison, {x}, i32 0")

@@ -15,7 +15,21 @@ from batchshade.jit.abi import Resources, Word
 from batchshade.jit.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
 from batchshade.jit.instructions import Instructions
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
-from batchshade.lanes.graph import Call, Compound, Function, If, Jump, Loop, Node, Scope, Statement, free_values, walk
+from batchshade.lanes.foreign import Foreign
+from batchshade.lanes.graph import (
+    Ask,
+    Call,
+    Compound,
+    Function,
+    If,
+    Jump,
+    Loop,
+    Node,
+    Scope,
+    Statement,
+    free_values,
+    walk,
+)
 from batchshade.lanes.graph import size as statement_count
 from batchshade.lanes.host import Buffer
 from batchshade.runtime.tape import LANE_BITS, Field, Layout
@@ -89,7 +103,7 @@ class Emitter:
 
     def _block(self, block: Sequence[Statement]) -> None:
         for index, statement in enumerate(block):
-            if self._may_be_empty and (_is_long(block, index) or _has_loop([statement])):
+            if self._may_be_empty and (_is_long(block, index) or _needs_a_lane([statement])):
                 self._stop_if_empty()
             if self._is_invariant(statement):
                 self._hoist(statement)
@@ -102,6 +116,8 @@ class Emitter:
                 self.values[statement] = self._node(statement)
             case Call():
                 self._call(statement)
+            case Ask():
+                self._foreign(statement)
             case Jump():
                 self._jump(statement)
             case If():
@@ -123,8 +139,7 @@ class Emitter:
             reads = free_values(statement)
         if not all(node.op == "const" or node in self.invariant for node in reads):
             return False
-        # A loop that no lane would have reached may never end.
-        return not self._depth or not _has_loop([statement])
+        return not self._depth or not _needs_a_lane([statement])
 
     def _hoist(self, statement: Statement) -> None:
         state = self.mask, self._may_be_empty
@@ -242,11 +257,42 @@ class Emitter:
         code, source, index = self.code, node.data, self.operand(node.args[0])
         if not isinstance(source, Buffer):
             return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index)
-        resources = self.unit.resources
-        at = resources.buffers.setdefault(source, resources.block_length)
+        at = self._buffer_word(source)
         last = code.binary("sub", self.once("i32", at + 1), 1)
         index = code.intrinsic("umin", index, code.widened(last) if lanes_of(index.type) else last)
         return code.gather("i32", self.once("ptr", at), index)
+
+    def _buffer_word(self, buffer: Buffer) -> int:
+        resources = self.unit.resources
+        return resources.buffers.setdefault(buffer, resources.block_length)
+
+    def _foreign(self, ask: Ask) -> None:
+        """Calls the function for each active lane in turn, or once if all its arguments are uniform."""
+        code, foreign = self.code, ask.service.static[0]
+        assert isinstance(foreign, Foreign)
+        function = code.load("ptr", self.once("ptr", self._buffer_word(foreign.buffer)))
+        varies, count = ask.results[0] in self.varying, len(ask.results) - 1
+        args, written = [self.operand(arg, varies) for arg in ask.args], code.slot("float", max(1, count))
+        slots = [code.slot(self._type(result)) for result in ask.results]
+        for result, slot in zip(ask.results, slots, strict=True):
+            code.store(number(self._type(result), 0), slot)
+
+        def call(lane: Operand) -> None:
+            for index in range(count):
+                code.store(number("float", 0), code.at(written, "float", index))
+            scalars = [code.lane(arg, lane) if varies else arg for arg in args]
+            returned = code.value("i32", f"call i32 {function.text}({', '.join(map(str, [*scalars, written]))})")
+            values = [returned, *(code.load("float", code.at(written, "float", index)) for index in range(count))]
+            for value, slot in zip(values, slots, strict=True):
+                code.store(value, code.at(slot, value.type, lane))
+
+        if varies:
+            active = code.bits(self.mask)
+            code.repeat(i32(self.width), lambda lane: code.either(code.lane(active, lane), lambda: call(lane)))
+        else:
+            call(i32(0))
+        for result, slot in zip(ask.results, slots, strict=True):
+            self.values[result] = code.load(self._type(result), slot)
 
     def _local_array(self, node: Node) -> Operand:
         code, array, resources, wide = self.code, node.data, self.unit.resources, self.width > 1
@@ -335,7 +381,9 @@ def _is_long(block: Sequence[Statement], start: int) -> bool:
     return statement_count(block[start : start + WORTH_A_TEST]) >= WORTH_A_TEST
 
 
-def _has_loop(block: Sequence[Statement]) -> bool:
+def _needs_a_lane(block: Sequence[Statement]) -> bool:
+    """A loop that no lane has reached may never end, and a foreign function may not expect garbage."""
     return any(
-        isinstance(each, Loop) or (isinstance(each, Call) and _has_loop(each.function.body)) for each in walk(block)
+        isinstance(each, Loop | Ask) or (isinstance(each, Call) and _needs_a_lane(each.function.body))
+        for each in walk(block)
     )

@@ -203,17 +203,22 @@ class _Launch:
 
     def _call_on_a_worker(self) -> None:
         """So that this thread can notice Ctrl-C and the timeout."""
-        self.block[Word.FUEL] = 1 << 62
-        worker = threading.Thread(target=self.kernel.native.call, args=(self.block,), daemon=True)
-        worker.start()
+        # Not Thread.join, which takes a running thread for finished once Ctrl-C has interrupted it.
+        self.block[Word.FUEL], finished = 1 << 62, threading.Event()
+
+        def call() -> None:
+            self.kernel.native.call(self.block)
+            finished.set()
+
+        worker = threading.Thread(target=call, daemon=True)
         try:
-            while worker.is_alive():
-                worker.join(_POLL_SECONDS)
+            worker.start()
+            while not finished.wait(_POLL_SECONDS):
                 self.host.check_deadline()
         finally:
-            while worker.is_alive():  # the kernel counts fuel down, so one write may be lost
-                self.block[Word.FUEL] = -1
-                worker.join(_POLL_SECONDS / 10)
+            self.block[Word.FUEL] = -1
+            while worker.ident and not finished.wait(_POLL_SECONDS / 10):
+                self.block[Word.FUEL] = -1  # the kernel counts fuel down, so a write may be lost
 
     def _kept(self, service: Service) -> dict[Service, Memo]:
         if service.depends is Depends.NOTHING:

@@ -85,6 +85,8 @@ class _Preparer(Rewriter):
         def stop() -> None:
             self._stop(self.builder.record(Question(ask.service), args))
 
+        if ask.service.depends is Depends.FOREIGN:
+            return self.builder.ask_now(ask.service, args)
         if ask.service.depends is Depends.MISS:
             stop()
             return [ZERO[kind] for kind in ask.service.results]

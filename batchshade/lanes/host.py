@@ -28,6 +28,8 @@ class Depends(Enum):
     POINT_ON_DEMAND = auto()
     # The answer changes a buffer so that the question is not asked again, as when a texture tile is loaded.
     MISS = auto()
+    # It is a compiled function, the first of `static`, which kernels call themselves.
+    FOREIGN = auto()
 
 
 @dataclass(frozen=True)

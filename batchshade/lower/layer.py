@@ -41,6 +41,7 @@ class Layer:
         self.instance = network.network.layers[index]
         self.program, self.checks = self.instance.program, network.options.checks
         self.name, self.shader, self.group = self.instance.name, self.program.name, network.network.name
+        self.glue = network.options.glue
         self.facts, self.connections = survey(self.program), network.links.into[index]
         self.has_run = Variable(self.flow, "", INT)
         self.variables = {

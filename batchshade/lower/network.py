@@ -8,7 +8,7 @@ in. The optimiser then sinks its code to where its values are used, so sharing a
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from batchshade.errors import InputError
@@ -22,6 +22,7 @@ from batchshade.lower.layer import Layer
 from batchshade.lower.survey import Links, survey
 from batchshade.lower.variables import Flow, Variable
 from batchshade.stdlib.call import Checks, Splice
+from batchshade.stdlib.glue import Glue
 from batchshade.stdlib.shading_globals import INPUTS, read_input
 from batchshade.stdlib.values import scalars_of
 from batchshade.types import GLOBALS, INT, Type
@@ -34,6 +35,7 @@ _MOST_COPIED_INSTRUCTIONS = 50_000
 class Options:
     checks: Checks = Checks()  # noqa: RUF009
     lazy: bool = True
+    glue: Glue = field(default_factory=Glue)
     notes_copies: bool = False
 
 

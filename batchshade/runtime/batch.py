@@ -69,6 +69,27 @@ class Batch:
         batch.shape = (height, width)
         return batch
 
+    @classmethod
+    def from_records(cls, records: Any, fields: Mapping[str, str] | None = None, **others: Any) -> Batch:
+        """From a renderer's structured array of hits, which kernels read in place.
+
+        A field is the global of its name, or of the name that `fields` maps to it. Fields such as `dPdx` and `dudy` are
+        derivatives. Any other field is userdata.
+        """
+        if not isinstance(records, np.ndarray) or not records.dtype.names or records.ndim != 1:
+            raise InputError("records must be a structured array of one dimension")
+        names, fields = records.dtype.names, fields or {}
+        for field in fields.values():
+            if field not in names:
+                raise InputError(f"the records have no field '{field}'{did_you_mean(field, names)}")
+        views = {name: records[name] for name in names if name not in fields.values()}
+        views |= {name: records[field] for name, field in fields.items()}
+        inputs = {name: views.pop(name) for name in (*INPUTS, "raytype") if name in views}
+        for name, value in inputs.items():
+            if f"d{name}dx" in views or f"d{name}dy" in views:
+                inputs[name] = Dual(value, views.pop(f"d{name}dx", 0), views.pop(f"d{name}dy", 0))
+        return cls(len(records), **inputs | others | {"userdata": views | dict(others.get("userdata", {}))})
+
     def __len__(self) -> int:
         return self.size
 

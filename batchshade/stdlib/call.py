@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from batchshade.errors import CompileError, Location
 from batchshade.lanes import Bool, Int, Value, cond, record
 from batchshade.stdlib.values import Str, scalars_of
 from batchshade.types import Type
+
+if TYPE_CHECKING:
+    from batchshade.stdlib.glue import Glue
 
 
 class Ref(Protocol):
@@ -116,6 +119,7 @@ class Surroundings(Protocol):
     group: str
     index: int
     checks: Checks
+    glue: Glue
 
     def shared(self, name: str) -> Ref:
         """A global, or an int of the point's that starts as 0. The operation's `reads` or `writes` must list it."""

@@ -114,7 +114,11 @@ def closure(call: Call) -> None:
     made = Closure.of(record(component, *scalars_of(values)))
     if component.name not in BUILT_IN_SIGNATURES or not component.fits(BUILT_IN_SIGNATURES[component.name]):
         (known,) = in_python(_is_registered, [INT], static=(component,), takes_host=True)
-        text = f"{component.name}({', '.join(f'{type_} arg{n}' for n, type_ in enumerate(types, 1))})"
+        # Keywords cannot be told from the fixed arguments for certain, but they are the pairs that end the list.
+        count = len(types)
+        while count >= 2 and literals[count - 2] is not None:
+            count -= 2
+        text = f"{component.name}({', '.join(f'{type_} arg{n}' for n, type_ in enumerate(types[:count], 1))})"
         call.fault(known == 0, 'unknown closure %s: add it with renderer.closures.register("%s")', name, text)
         made = select(known != 0, made, 0)
     result.set(scale(made, weight))

@@ -53,9 +53,10 @@ def texture(call: Call) -> None:
     s, t, *slopes = given = _positional(call, 2)
     if slopes:
         s, t = s.with_derivatives(*slopes[0::2]), t.with_derivatives(*slopes[1::2])
+    supplied = call.layer.glue.texel(call.args[1].get(), s, t)
     square = square_at(call.args[1].get(), s, t)
     s, t = (select(square.in_set, each - floor(each), each) for each in (s, t))
-    _look_up(call, Options(call, 2 + len(given)), filters.image, (s, t), square)
+    _look_up(call, Options(call, 2 + len(given)), filters.image, (s, t), square, supplied)
 
 
 @_lookup("environment", ["vector"], ["vector"] * 2)
@@ -75,11 +76,17 @@ def _look_up_at_triple(call: Call, filter_: Callable[..., Sum]) -> None:
     _look_up(call, Options(call, 2 + len(given)), filter_, (triple,), Square(Bool.of(False), Int.of(0), Int.of(0)))
 
 
-def _look_up(call: Call, options: Options, filter_: Callable[..., Sum], where: Sequence[Any], square: Square) -> None:
+def _look_up(
+    call: Call,
+    options: Options,
+    filter_: Callable[..., Sum],
+    where: Sequence[Any],
+    square: Square,
+    supplied: tuple[Bool, list[Float]] | None = None,
+) -> None:
     result, name = call.args[0], call.args[1].get()
     size = result.type.size
     count = size + ("alpha" in options.outputs)
-    address, error = _view(call.name, name, square, options.choice)
     how, width, blur, fill = options.interpolation, options.width, options.blur, options.fill
 
     def filtered(view: View) -> tuple[list[Float], Int]:
@@ -87,7 +94,12 @@ def _look_up(call: Call, options: Options, filter_: Callable[..., Sum], where: S
         filled = fill if fill.literal == 0 else fill * total.coverage
         return [select(view.traits.channels > c, each, filled) for c, each in enumerate(total.channels)], total.absent
 
-    channels, error = _with_tiles_loaded(address, error, filtered, options.missing(size)[:count])
+    def stored() -> tuple[list[Float], Str]:
+        address, error = _view(call.name, name, square, options.choice)
+        return _with_tiles_loaded(address, error, filtered, options.missing(size)[:count])
+
+    is_supplied, rgba = supplied or (Bool.of(False), [])
+    channels, error = cond(is_supplied, lambda: ([*rgba[:size], rgba[3]][:count], Str.of("")), stored)
     result.set(assemble(result.type, channels[:size]))
     if "alpha" in options.outputs:
         options.outputs["alpha"].set(channels[size])

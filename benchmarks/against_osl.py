@@ -1,0 +1,122 @@
+"""Against OSL's own programs: `group.shade` on a renderer's arrays, the first result, and the whole process.
+
+OSL's figure for a point is that of its fastest mode, less its time on a shader that does nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import OpenImageIO as oiio
+from timing import GRID, best, group_in, own_arrays, parser, run, seconds
+
+import batchshade as bs
+
+MODES = (["--llvm_opt", "3"], ["--llvm_opt", "1", "--batched"], ["--llvm_opt", "3", "--batched"])
+NOTHING = "shader nothing(output color Cout = 0) { Cout = color(u, v, 0); }"
+SECONDS_A_TURN = 0.3
+
+
+class Rival:
+    def __init__(self, osl_bin: Path, shaders: Path, folder: Path, includes: list[Path]) -> None:
+        self.bin, self.folder, self.includes = osl_bin.resolve(), folder, [each.resolve() for each in includes]
+        shutil.copytree(shaders, folder, dirs_exist_ok=True)
+        (folder / "nothing.osl").write_text(NOTHING)
+        pixels = np.random.default_rng(0).integers(0, 256, (1024, 1024, 3), np.uint8)
+        oiio.ImageBufAlgo.make_texture(oiio.MakeTxTexture, oiio.ImageBuf(pixels), str(folder / "pattern.tx"))
+        for source in folder.glob("*.osl"):
+            self.oslc(source.stem)
+
+    def oslc(self, name: str) -> None:
+        run(
+            [self.bin / "oslc", *(f"-I{each}" for each in self.includes), "-o", f"{name}.oso", f"{name}.osl"],
+            self.folder,
+        )
+
+    def testshade(self, name: str, side: int, output: str, *flags: object, file: str = "null") -> None:
+        what = ["--group", f"{name}.oslgroup"] if (self.folder / f"{name}.oslgroup").exists() else [name]
+        run([self.bin / "testshade", "-O2", "-g", side, side, "-o", output, file, *flags, *what], self.folder)
+
+    def seconds_a_point(self, name: str, output: str, mode: list[str]) -> float:
+        def iterating(count: int) -> None:
+            self.testshade(name, GRID, output, "-t", 1, "--iters", count, *mode)
+
+        once, twice = (seconds(lambda count=count: iterating(count)) for count in (1, 3))
+        extra = max(1, min(60, round(2 * SECONDS_A_TURN / max(twice - once, 1e-3))))
+        once, many = best(lambda: iterating(1), lambda: iterating(1 + extra), turns=2)
+        return (many - once) / extra / GRID**2
+
+
+def throughput(rival: Rival, names: list[str]) -> None:
+    batch, ratios = own_arrays(), []
+    harness = [rival.seconds_a_point("nothing", "Cout", mode) for mode in MODES]
+    for name in names:
+        is_group = (rival.folder / f"{name}.oslgroup").exists()
+        shader = None if is_group else bs.load(f"{name}.osl", include_dirs=rival.includes)
+        group = bs.Group(shader.layer()) if shader else group_in(rival.folder, name)
+        output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
+        theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(MODES, harness, strict=True))
+        group.shade(batch, outputs=[output, "Ci"], engine="jit")
+        (ours,) = best(lambda: group.shade(batch, outputs=[output, "Ci"], engine="jit"))  # noqa: B023
+        ratios.append(theirs * len(batch) / ours)
+        print(f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns{ratios[-1]:7.2f}x", flush=True)
+    print(f"group.shade: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
+
+
+def first_results(rival: Rival, names: list[str]) -> None:
+    ratios = {}
+    for name in (name for name in names if (rival.folder / f"{name}.osl").exists()):
+        text = (rival.folder / f"{name}.osl").read_text()
+        theirs, ours = best(
+            lambda: (rival.oslc(name), rival.testshade(name, 64, "Cout")),  # noqa: B023
+            lambda: bs.compile(text).shade(bs.Batch.grid(64, 64)),  # noqa: B023
+            turns=2,
+        )
+        ratios[name] = ours / theirs
+    print("source to a first 64 x 64 result, over oslc plus testshade:")
+    print("  " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
+
+
+def processes(rival: Rival) -> None:
+    def ours(side: int) -> None:
+        run(
+            [sys.executable, "-m", "batchshade", "shade", "-g", side, side, "-o", "Cout", "a.exr", "granite.osl"],
+            rival.folder,
+        )
+
+    imports = [sys.executable, "-c", "import numpy, llvmlite.binding, OpenImageIO"]
+    floor, small = best(lambda: run(imports), lambda: ours(64))
+    (with_numba,) = best(lambda: run([*imports[:2], imports[2] + ", numba"]), turns=3)
+    print(
+        f"a process at 64 x 64: {small / with_numba:.2f}x importing the dependencies, {small / floor:.2f}x all but numba"
+    )
+    scalar, batched, large = best(
+        lambda: rival.testshade("granite", 2048, "Cout", file="b.exr"),
+        lambda: rival.testshade("granite", 2048, "Cout", "--batched", file="b.exr"),
+        lambda: ours(2048),
+        turns=4,
+    )
+    print(f"a process at 2048 x 2048: {min(scalar, batched) / large:.2f}x as fast as testshade")
+
+
+if __name__ == "__main__":
+    line = parser(__doc__, osl=True)
+    line.add_argument("names", nargs="*")
+    line.add_argument("-I", dest="includes", type=Path, action="append", default=[])
+    line.add_argument("--only", choices=["throughput", "start"])
+    args = line.parse_intermixed_args()
+    stems = {file.stem for file in args.shaders.glob("*.osl*") if not file.stem.startswith("node_")} - {"empty"}
+    with tempfile.TemporaryDirectory() as scratch:
+        osl = Rival(args.osl_bin, args.shaders, Path(scratch), args.includes)
+        os.chdir(scratch)
+        if args.only != "start":
+            throughput(osl, args.names or sorted(stems))
+        if args.only != "throughput":
+            first_results(osl, args.names or sorted(stems))
+            processes(osl)

@@ -1,0 +1,205 @@
+import _thread
+import gc
+import multiprocessing
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from shading import printed, shader
+
+import batchshade as bs
+
+POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)
+ENDLESS = "while (u > 0.5 || out < 3) out += 1;"
+
+
+def doubler():
+    return shader("out = 2 * P;", "output color out = 0")
+
+
+def record_field():
+    records = np.zeros(len(POINTS), [("flag", "u1"), ("P", "f4", 3)])
+    records["P"] = POINTS
+    return records["P"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        POINTS,
+        POINTS.astype(np.float64),
+        POINTS.astype(">f4"),
+        np.asfortranarray(POINTS),
+        POINTS[::-1].copy()[::-1],
+        record_field(),
+        tuple(POINTS.T.copy()),
+        POINTS.tolist(),
+    ],
+)
+def test_inputs_of_any_layout(engine, given):
+    np.testing.assert_array_equal(doubler().shade(bs.Batch(P=given), engine=engine)["out"], 2 * POINTS)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 15, 16, 17, 64, 1000])
+def test_every_length_of_batch(engine, count):
+    np.testing.assert_array_equal(doubler().shade(bs.Batch(P=POINTS[:count]), engine=engine)["out"], 2 * POINTS[:count])
+
+
+@pytest.mark.parametrize("flags", [np.zeros(1000, bool), [], [999, 3, 3, 0], np.arange(1000) % 7 == 0])
+def test_rows_that_are_off_are_zero(engine, flags):
+    expected = np.zeros_like(POINTS)
+    expected[flags] = 2 * POINTS[flags]
+    np.testing.assert_array_equal(doubler().shade(bs.Batch(P=POINTS), flags, engine=engine)["out"], expected)
+
+
+def test_out_takes_the_callers_array_and_keeps_its_other_rows(engine):
+    image = np.full((1000, 4), 9, np.float32)
+    doubler().shade(bs.Batch(P=POINTS), [2], engine=engine, out={"out": image[:, :3]})
+    assert image[2].tolist() == [*(2 * POINTS[2]), 9]
+    assert (np.delete(image, 2, 0) == 9).all()
+
+
+def test_out_may_be_an_input(engine):
+    u = np.arange(40_000, dtype=np.float32)
+    shader('out = u + strlen(format("%d", int(u) % 7));').shade(bs.Batch(u=u), engine=engine, out={"out": u[::-1]})
+    np.testing.assert_array_equal(u[::-1], np.arange(40_000) + 1)
+
+
+def test_outputs_of_every_type(engine):
+    params = 'output int i = 0, output matrix m = 0, output string s = "", output color a[2] = { 0, 0 }'
+    body = 'i = u > 0.5; m = u; s = i ? "yes" : "no"; a[i] = u;'
+    out = shader(body, params).shade(bs.Batch(u=[0.25, 1.0]), engine=engine)
+    assert out["i"].tolist() == [0, 1] and out["s"].tolist() == ["no", "yes"]
+    np.testing.assert_array_equal(out["m"], [np.eye(4) / 4, np.eye(4)])
+    assert out["a"].tolist() == [[[0.25] * 3, [0] * 3], [[0] * 3, [1] * 3]]
+
+
+def test_derivatives_come_from_duals(engine):
+    batch = bs.Batch(u=bs.Dual([1.0, 2.0], [0.5, 0.25], 2))
+    assert printed('printf("%g %g;", Dx(u * u), Dy(u * u));', engine, batch) == "1 4;1 8;"
+
+
+def test_threads_give_the_same_values_and_the_log_in_point_order(engine):
+    source = shader('out = sin(u); if (int(u) % 9000 == 0) printf("%g ", u);')
+    batch = bs.Batch(u=np.arange(50_000.0))
+    one, several = (source.shade(batch, engine=engine, threads=threads) for threads in (1, 3))
+    np.testing.assert_array_equal(one["out"], several["out"])
+    assert str(several.log) == "0 9000 18000 27000 36000 45000 "
+
+
+def test_a_repeated_call_sees_new_values_and_gives_new_arrays():
+    group, u = (
+        bs.Group(shader("out = u * k;", "float k = 1, output float out = 0").layer(k=bs.Interactive())),
+        np.ones(9),
+    )
+    batch = bs.Batch(u=u)
+    first = group.shade(batch, engine="jit")
+    u[:] = 2
+    second = group.shade(batch, engine="jit")
+    group["k"] = 3
+    assert [result["out"][8] for result in (first, second, group.shade(batch, engine="jit"))] == [1, 2, 6]
+
+
+def test_auto_starts_in_the_interpreter_and_promotes_with_no_change_in_values():
+    group = bs.Group(shader('out = noise("perlin", P * 9) + pow(u, v);').layer())
+    batch = bs.Batch.grid(20, 20)
+    first = group.shade(batch)
+    assert first.engine == "interp"
+    with ThreadPoolExecutor(3) as pool:
+        for _ in range(5000):
+            results = list(pool.map(group.shade, [batch] * 3))
+            assert all(np.array_equal(result["out"], first["out"]) for result in results)
+            if results[-1].engine == "jit":
+                return
+    pytest.fail("the group was never promoted")
+
+
+def test_an_endless_loop_yields_to_the_timeout_and_the_group_works_afterwards(engine):
+    endless = shader(ENDLESS)
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        endless.shade(bs.Batch(u=[0.0, 1.0]), engine=engine, timeout=0.2)
+    assert endless.shade(bs.Batch(u=[0.0, 0.25]), engine=engine)["out"].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_endless_loop_yields_to_ctrl_c(engine, threads):
+    endless = shader(ENDLESS)
+    endless.shade(bs.Batch(u=np.zeros(9)), engine=engine)
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless.shade(bs.Batch(u=np.ones(10_000)), engine=engine, threads=threads)
+
+
+def test_a_loop_with_no_way_out_at_all_yields_too(engine):
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        shader("for (;;) {}").shade(bs.Batch(u=[0.0]), engine=engine, timeout=0.1)
+
+
+def test_a_long_loop_finishes():
+    out = shader("for (int i = 0; i < 3e6 * u; ++i) out += 1;").shade(bs.Batch(u=[1.0, 0.5]), engine="jit")["out"]
+    assert out.tolist() == [3e6, 1.5e6]
+
+
+def test_dropping_a_group_frees_its_kernel():
+    group = bs.Group(doubler().layer())
+    group.shade(bs.Batch(P=POINTS), engine="jit")
+    code = weakref.ref(next(iter(group.variant(None).ready.values())).native)
+    del group
+    gc.collect()
+    assert code() is None
+
+
+def total_in_a_child(queue):
+    queue.put(float(doubler().shade(bs.Batch(20_000, P=(1, 2, 3)), engine="jit", threads=2)["out"].sum()))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_shading_after_a_fork():
+    context = multiprocessing.get_context("fork")
+    queue = context.Queue()
+    total_in_a_child(queue)
+    child = context.Process(target=total_in_a_child, args=(queue,))
+    child.start()
+    assert [queue.get(timeout=60) for _ in range(2)] == [240_000] * 2
+    child.join()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: bs.Batch(P=np.zeros((5, 2))), r"P is point, so it needs shape \(3,\) or \(n, 3\), not \(5, 2\)"),
+        (lambda: bs.Batch(u=np.zeros(4), v=np.zeros(5)), "v has 5 points, but u has 4"),
+        (lambda: bs.Batch(u=["a"]), "u must hold numbers"),
+        (lambda: bs.Batch(u=np.zeros(3, complex)), "u must hold numbers"),
+        (lambda: bs.Batch(u=None), "u must hold numbers"),
+        (lambda: bs.Batch(P=[[1, 2, 3], [1]]), "rows differ"),
+        (lambda: bs.Batch(u=bs.Dual(np.zeros(3), np.zeros((3, 3)))), "u's dx"),
+        (lambda: bs.Batch(dpdu=0), "did you mean 'dPdu'"),
+        (lambda: bs.Batch(raytype="difuse"), "did you mean 'diffuse'"),
+        (lambda: bs.Batch.grid(-1, 2), "whole numbers"),
+        (lambda: doubler().layer(outt=1), "no parameter 'outt'; did you mean 'out'"),
+        (lambda: doubler().layer(out="red"), "is color, and cannot take 'red'"),
+        (lambda: doubler().params["uot"], "no parameter 'uot'"),
+        (lambda: doubler().shade(POINTS), "needs a Batch"),
+        (lambda: doubler().shade(bs.Batch(5), [5]), "index 5 is out of range for a batch of 5"),
+        (lambda: doubler().shade(bs.Batch(5), [-1]), "index -1 is out of range"),
+        (lambda: doubler().shade(bs.Batch(5), [True]), r"shape \(1,\), but the batch has 5"),
+        (lambda: doubler().shade(bs.Batch(5), [0.5]), "booleans or integer indices"),
+        (lambda: doubler().shade(bs.Batch(5), [0, 1, 1, 0, 1]), "pass a boolean mask"),
+        (lambda: doubler().shade(bs.Batch(5), outputs=["ou"]), "did you mean 'out'"),
+        (lambda: doubler().shade(bs.Batch(5))["Out"], "did you mean 'out'"),
+        (lambda: doubler().shade(bs.Batch(5), engine="llvm"), "engine must be"),
+        (lambda: doubler().shade(bs.Batch(5), threads=-2), "threads must be"),
+        (lambda: doubler().shade(bs.Batch(5), timeout="soon"), "timeout must be"),
+        (lambda: doubler().shade(bs.Batch(5), renderer={}), "renderer must be"),
+        (lambda: doubler().shade(bs.Batch(5), out=np.zeros((5, 3), "f4")), "out must map"),
+        (lambda: doubler().shade(bs.Batch(5), out={"out": np.zeros((5, 3))}), "must be an array of float32"),
+        (lambda: bs.Group(doubler()), "made of layers"),
+        (lambda: bs.Group(doubler().layer()).__setitem__("out", 1), "Interactive"),
+    ],
+)
+def test_a_mistake_raises_an_error_that_names_its_cause(mistake, message):
+    with pytest.raises(bs.InputError, match=message):
+        mistake()

@@ -1,0 +1,61 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from shading import shader
+
+import batchshade as bs
+from batchshade.jit import cache, native
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("BATCHSHADE_CACHE", str(tmp_path))
+    return tmp_path / "kernels"
+
+
+def tripled():
+    return shader("out = 3 * u;").shade(bs.Batch(u=[1.0, 2.0]), engine="jit")["out"].tolist()
+
+
+def test_a_cached_kernel_is_not_generated_again(folder, monkeypatch):
+    assert tripled() == [3, 6]
+    monkeypatch.delattr(native, "generate")
+    assert tripled() == [3, 6]
+    assert folder.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + b"x" + data[100:]]
+)
+def test_a_damaged_file_is_replaced(folder, damage):
+    tripled()
+    (file,) = folder.iterdir()
+    whole = file.read_bytes()
+    file.write_bytes(damage(whole))
+    assert tripled() == [3, 6] and file.read_bytes() == whole
+
+
+def test_a_folder_that_others_can_write_to_is_not_used(folder):
+    folder.mkdir()
+    folder.chmod(0o777)
+    assert tripled() == [3, 6] and not list(folder.iterdir())
+
+
+def test_concurrent_writers_never_show_half_a_file(folder):
+    def write_and_read(number):
+        cache.write("key", bytes([number]) * 100_000)
+        return len(set(cache.read("key")))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(write_and_read, range(40))) == {1}
+
+
+def test_the_files_used_longest_ago_make_room(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 2500)
+    for age, key in enumerate("ab"):
+        cache.write(key, bytes(1000))
+        os.utime(folder / key, (age, age))
+    cache.read("a")
+    cache.write("c", bytes(1000))
+    assert sorted(file.name for file in folder.iterdir()) == ["a", "c"]
