@@ -47,7 +47,7 @@ class _Curve:
         name, self.basis = call.args[1].get(), _LINEAR
         for known, basis in _BASES.items():
             self.basis = select(name == known, basis, self.basis)
-        self._knot, self.length, count = _knots(call)
+        self.knot, self.length, count = _knots(call)
         is_misfit = (count < _KNOTS_PER_SEGMENT) | (count > self.length)
         call.fault(is_misfit, f"{call.name} needs at least 4 knots, and was asked to use %d of {self.length}", count)
         self.segments = self._segments_in(minimum(count, self.length))
@@ -64,12 +64,12 @@ class _Curve:
         return 1 + maximum(count - _KNOTS_PER_SEGMENT, 0) // self.basis.step
 
     def _has_literal_knots(self) -> bool:
-        scalars = (scalar for index in range(self.length) for scalar in scalars_of(self._knot(Int.of(index))))
+        scalars = (scalar for index in range(self.length) for scalar in scalars_of(self.knot(Int.of(index))))
         return all(scalar.literal is not None and not scalar.slopes for scalar in scalars)
 
     def _computed_coefficients(self, segment: Int) -> list[Any]:
         first = segment * self.basis.step
-        knots = [self._knot(minimum(first + offset, self.length - 1)) for offset in range(_KNOTS_PER_SEGMENT)]
+        knots = [self.knot(minimum(first + offset, self.length - 1)) for offset in range(_KNOTS_PER_SEGMENT)]
         rows = (
             [knot * weight for knot, weight in zip(knots, row, strict=True) if weight.literal != 0]
             for row in self.basis.weights
@@ -142,7 +142,7 @@ def _root(residual: Sequence[Float], below: Float, above: Float) -> Float:
 def splineinverse(call: Call) -> None:
     """As in OSL, the result's derivatives come from `y` alone, and none from the knots."""
     curve, y = _Curve(call), convert(call.args[2].get(), FLOAT)
-    last = curve.segments - 1
+    last, width = curve.segments - 1, 1 / curve.segments.to_float()
 
     def start_of(segment: Int) -> Any:
         return curve.coefficients(segment)[0].value
@@ -161,9 +161,14 @@ def splineinverse(call: Call) -> None:
         following = select(segment == last, end, start_of(minimum(segment + 1, last)))
         constant, *higher = curve.coefficients(segment)
         residual = [excess(constant.value), *(each.value * direction for each in higher)]
-        t, width = _root(residual, residual[0], excess(following)), 1 / curve.segments.to_float()
+        t = _root(residual, residual[0], excess(following))
         slope = _evaluated(t.with_derivatives(1, 0), residual).dx * direction
         return chain((segment.to_float() + t) * width, (y,), lambda: (select(slope == 0, 0.0, width / slope),))
 
-    has_root = (excess(start) < 0) & (excess(end) > 0)
-    call.args[0].set(cond(has_root, solved, lambda: select(excess(start) < 0, 1.0, 0.0)))
+    def nearer_end() -> Any:
+        # As in OSL, a rising staircase stays at the start of its last step until y reaches the knot after that step.
+        next_knot = curve.knot(minimum(last + 2, curve.length - 1))
+        is_on_last_step = (call.args[1].get() == "constant") & (start < end) & (y < next_knot)
+        return select(excess(start) < 0, select(is_on_last_step, last.to_float() * width, 1.0), 0.0)
+
+    call.args[0].set(cond((excess(start) < 0) & (excess(end) > 0), solved, nearer_end))

@@ -85,3 +85,8 @@ def test_hundreds_of_knots(engine):
     knots = np.cumsum(np.random.default_rng(1).uniform(0.5, 1, 300)).round(3)
     found = shade('splineinverse("bspline", spline("bspline", u, knots), knots)', engine, knots)["f"]
     np.testing.assert_allclose(found, np.clip(X, 0, 1), atol=1e-5)
+
+
+def test_the_inverse_of_a_staircase_is_the_step_that_passes_the_value(engine):
+    found = shade('splineinverse("constant", u, 0, 1, 2, 3, 4, 5, 6)', engine, u=np.arange(6) + 0.5)["f"]
+    np.testing.assert_allclose(found, [0, 0.25, 0.5, 0.75, 0.75, 1], atol=1e-5)  # as OSL gives
