@@ -46,6 +46,10 @@ class Renderer:
         """The matrix from this space to "common" space, one for each point, `Instances` or `Motion`."""
         return batch.transforms.get(space, self.transforms.get(space))
 
+    def get_inverse_transform(self, batch: Batch, space: str) -> Any:
+        """The other way, from "common" space to this one. None stands for the inverse of `get_transform`."""
+        return None
+
     def get_attribute(self, batch: Batch, owner: str, name: str, type_: Type) -> Any:
         """`owner` is the object that the shader named, or empty. For one element, `type_` is an unsized array."""
         key = (owner, name) if owner else name

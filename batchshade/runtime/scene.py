@@ -14,6 +14,7 @@ from batchshade.runtime import transforms
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.named_values import absent, array_type, found_columns
 from batchshade.runtime.tracing import Rays, Traced
+from batchshade.runtime.transforms import Transform
 from batchshade.types import UNSIZED, Type
 
 if TYPE_CHECKING:
@@ -67,9 +68,9 @@ class Scene:
         """Whether both spaces are known, whether the source is, whether the matrix is affine, and the matrix."""
 
         def columns() -> list[Column]:
-            start, end = self._space(source), self._space(target)
-            ends = (end, start) if for_normals else (start, end)
-            return [start.known & end.known, start.known, *transforms.columns_between(*ends, transposed=for_normals)]
+            first, second = self._to_common(source), self._from_common(target)
+            product = transforms.columns_of_product(first, second, for_normals=for_normals)
+            return [first.known & second.known, first.known, *product]
 
         return self._once(("matrix", for_normals, source, target), columns)
 
@@ -86,21 +87,31 @@ class Scene:
     def _in_meters(self, unit: str) -> tuple[Column, Column]:
         if unit in _METERS:
             return np.True_, _METERS[unit]
-        space = self._space(unit)
+        space = self._to_common(unit)
         # A space that stretches its axes unequally counts with their geometric mean.
         stretch = self._once(
-            ("stretch", unit), lambda: space.spread(np.cbrt(abs(np.linalg.det(space.to_common[..., :3, :3]))))
+            ("stretch", unit), lambda: space.spread(np.cbrt(abs(np.linalg.det(space.matrices[..., :3, :3]))))
         )
         return space.known, stretch * self._renderer.meters_per_unit
 
-    def _space(self, name: str) -> transforms.Space:
-        def space() -> transforms.Space:
-            value = None if name == "common" else self._renderer.get_transform(self._batch, name)
-            if value is None:
-                return transforms.COMMON if name in ("common", *_ALWAYS_KNOWN) else transforms.UNKNOWN
-            return transforms.space_of(f"the transform '{name}'", value, self._batch.input("time")[0], len(self._batch))
+    def _to_common(self, space: str) -> Transform:
+        fallback = transforms.IDENTITY if space in _ALWAYS_KNOWN else transforms.UNKNOWN
+        return self._transform("transform", self._renderer.get_transform, space, lambda: fallback)
 
-        return self._once(("space", name), space)
+    def _from_common(self, space: str) -> Transform:
+        given = self._renderer.get_inverse_transform
+        return self._transform("inverse transform", given, space, lambda: self._to_common(space).inverse())
+
+    def _transform(
+        self, kind: str, get: Callable[[Batch, str], Any], space: str, otherwise: Callable[[], Transform]
+    ) -> Transform:
+        def transform() -> Transform:
+            value, batch = get(self._batch, space), self._batch
+            if value is None:
+                return otherwise()
+            return transforms.transform_of(f"the {kind} '{space}'", value, batch.input("time")[0], len(batch))
+
+        return transforms.IDENTITY if space == "common" else self._once((kind, space), transform)
 
     def trace(self, points: NDArray[np.int32], columns: Sequence[Column]) -> list[Column]:
         with self._lock:

@@ -38,25 +38,28 @@ class Instances:
     index: Any
 
 
-class Space(NamedTuple):
-    """Where it is not known, its matrix is the identity. With `rows`, `to_common` is a table of matrices."""
+class Transform(NamedTuple):
+    """Where it is not known, its matrix is the identity. With `rows`, `matrices` is a table."""
 
     known: Column
-    to_common: Matrices
+    matrices: Matrices
     rows: Column | None = None
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
-        """For each point, from values that correspond to `to_common`."""
+        """For each point, from values that correspond to `matrices`."""
         return values if self.rows is None else values.take(self.rows, axis=0)
 
-    def for_each_point(self) -> Space:
-        return Space(self.known, self.spread(self.to_common))
+    def for_each_point(self) -> Transform:
+        return Transform(self.known, self.spread(self.matrices))
+
+    def inverse(self) -> Transform:
+        return self if self is IDENTITY else self._replace(matrices=_inverted(self.matrices))
 
 
-COMMON, UNKNOWN = Space(np.True_, _IDENTITY), Space(np.False_, _IDENTITY)
+IDENTITY, UNKNOWN = Transform(np.True_, _IDENTITY), Transform(np.False_, _IDENTITY)
 
 
-def space_of(what: str, value: Any, time: Column, size: int) -> Space:
+def transform_of(what: str, value: Any, time: Column, size: int) -> Transform:
     if isinstance(value, Motion):
         return _moving(what, value, time, size)
     if isinstance(value, Instances):
@@ -64,24 +67,24 @@ def space_of(what: str, value: Any, time: Column, size: int) -> Space:
     return _plain(what, value, size)
 
 
-def _plain(what: str, value: Any, size: int | None) -> Space:
+def _plain(what: str, value: Any, size: int | None) -> Transform:
     matrices = np.stack(np.broadcast_arrays(*columns_of(what, value, MATRIX, size)), axis=-1, dtype=np.float64)
     matrices = matrices.reshape(*matrices.shape[:-1], 4, 4)
     known = present(value, MATRIX)
     matrices[~known] = _IDENTITY
-    return Space(known[0] if known.shape == (1,) else known, matrices)
+    return Transform(known[0] if known.shape == (1,) else known, matrices)
 
 
-def _instanced(what: str, instances: Instances, size: int) -> Space:
+def _instanced(what: str, instances: Instances, size: int) -> Transform:
     table = _plain(f"the table of {what}", instances.matrices, None)
-    matrices = np.concatenate([table.to_common.reshape(-1, 4, 4), [_IDENTITY]])
+    matrices = np.concatenate([table.matrices.reshape(-1, 4, 4), [_IDENTITY]])
     (index,) = columns_of(f"the index of {what}", instances.index, INT, size)
     count = len(matrices) - 1
     index = np.where((index >= 0) & (index < count), index.astype(np.intp), count)
-    return Space(np.append(np.broadcast_to(table.known, count), False).take(index), matrices, index)
+    return Transform(np.append(np.broadcast_to(table.known, count), False).take(index), matrices, index)
 
 
-def _moving(what: str, motion: Motion, time: Column, size: int) -> Space:
+def _moving(what: str, motion: Motion, time: Column, size: int) -> Transform:
     try:
         times, values = np.asarray(motion.times, np.float64), list(motion.matrices)
     except (TypeError, ValueError):
@@ -91,31 +94,32 @@ def _moving(what: str, motion: Motion, time: Column, size: int) -> Space:
     known: Column = np.True_
     blended = np.zeros((4, 4))
     for value, peak in zip(values, np.eye(len(times)), strict=True):
-        key = space_of(what, value, time, size).for_each_point()
+        key = transform_of(what, value, time, size).for_each_point()
         known = known & key.known
-        blended = blended + np.expand_dims(np.interp(time, times, peak), (-2, -1)) * key.to_common
-    return Space(known, np.where(known[..., None, None], blended, _IDENTITY))
+        blended = blended + np.expand_dims(np.interp(time, times, peak), (-2, -1)) * key.matrices
+    return Transform(known, np.where(known[..., None, None], blended, _IDENTITY))
 
 
 def _inverted(matrices: Matrices) -> Matrices:
     """A singular matrix gives the identity, as in shaders."""
     with np.errstate(all="ignore"):
         regular = np.abs(np.linalg.det(matrices)) > 0
-        return np.linalg.inv(np.where(regular[..., None, None], matrices, _IDENTITY)).astype(np.float64, copy=False)
+        inverses = np.linalg.inv(np.where(regular[..., None, None], matrices, _IDENTITY)).astype(np.float64, copy=False)
+    # Rounding must not turn an affine matrix into one that needs a division.
+    np.copyto(inverses[..., 3], _IDENTITY[3], where=(matrices[..., 3] == _IDENTITY[3]).all(axis=-1, keepdims=True))
+    return inverses
 
 
-def columns_between(source: Space, target: Space, *, transposed: bool) -> list[Column]:
-    """Whether the matrix from one space to the other is affine, and its sixteen scalars."""
-    if source is target:
-        source = target = COMMON
-    if source.to_common.ndim > 2 and target.to_common.ndim > 2:
-        source, target = source.for_each_point(), target.for_each_point()
+def columns_of_product(first: Transform, second: Transform, *, for_normals: bool) -> list[Column]:
+    """Whether the matrix that does one and then the other is affine, and its sixteen scalars."""
+    if first.matrices.ndim > 2 and second.matrices.ndim > 2:
+        first, second = first.for_each_point(), second.for_each_point()
     with np.errstate(all="ignore"):
-        matrices = source.to_common if target is COMMON else source.to_common @ _inverted(target.to_common)
-        matrices = np.swapaxes(matrices, -1, -2) if transposed else matrices
+        matrices = first.matrices @ second.matrices
+        matrices = np.swapaxes(_inverted(matrices), -1, -2) if for_normals else matrices
         scalars = np.moveaxis(matrices.reshape(*matrices.shape[:-2], 16), -1, 0).astype(np.float32, order="C")
-    is_affine = np.all(scalars[3::4].T == (0, 0, 0, 1))
-    indexed = target if source.rows is None else source
+    is_affine = np.all(_IDENTITY[3] == scalars[3::4].T)
+    indexed = second if first.rows is None else first
     if indexed.rows is None:
         return [is_affine, *scalars]
     # An entry that all instances share stays uniform.

@@ -6,7 +6,7 @@ import functools
 import operator
 from collections.abc import Iterable, Sequence
 
-from batchshade.lanes import Bool, Float, Vec, cond, outlined, select
+from batchshade.lanes import Bool, Float, Int, Vec, cond, outlined, select
 from batchshade.stdlib.table import op
 from batchshade.stdlib.values import Matrix
 
@@ -58,26 +58,57 @@ def determinant(m: Matrix) -> Float:
     return _minor(m, range(4), range(4))
 
 
+def _is_affine(m: Matrix) -> Bool:
+    return (m[3] == 0) & (m[7] == 0) & (m[11] == 0) & (m[15] == 1)
+
+
 def inverse(m: Matrix) -> Matrix:
     """The identity if the matrix is singular, as in OSL."""
-    if any(entry.literal is not None for entry in m):
-        return _inverse(m)
-    return _general_inverse(_plain(m))
+    return cond(_is_affine(m), lambda: _affine_inverse(m), lambda: _inverse_by_elimination(_plain(m)))
 
 
-def _inverse(m: Matrix) -> Matrix:
-    whole = determinant(m)
-    minors = (_minor(m, _without(range(4), column), _without(range(4), row)) for row in range(4) for column in range(4))
-    entries, regular = [], whole != 0
-    for place, minor in enumerate(minors):
-        signed = 0.0 - minor if (place + place // 4) % 2 else minor
-        entries.append(minor if minor.literal == 0 else Float.of(1) if minor.node is whole.node else signed / whole)
-        regular &= abs(entries[-1]) <= _LARGEST
+def _affine_inverse(m: Matrix) -> Matrix:
+    axes = range(3)
+    whole = _minor(m, axes, axes)
+    rows, regular = [], whole != 0
+    for row in axes:
+        minors = [_minor(m, _without(axes, column), _without(axes, row)) for column in axes]
+        signed = [0.0 - minor if (row + column) % 2 else minor for column, minor in enumerate(minors)]
+        rows.append([each if each.literal == 0 else each / whole for each in signed])
+        for entry in rows[-1]:
+            regular &= abs(entry) <= _LARGEST
+    offset = [0.0 - m[12 + axis].value for axis in axes]
+    rows.append([_sum_of_products(zip(offset, column, strict=True)) for column in zip(*rows, strict=True)])
+    entries = [entry for row, last in zip(rows, (0, 0, 0, 1), strict=True) for entry in (*row, Float.of(last))]
     result: Matrix = select(regular, Matrix(entries), Matrix.diagonal(1))
     return result
 
 
-_general_inverse = outlined(_inverse)
+@outlined
+def _inverse_by_elimination(m: Matrix) -> Matrix:
+    """Gauss-Jordan with partial pivoting, as cofactors would lose the small terms of a projection."""
+    identity = Matrix.diagonal(1)
+    rows = [[*m[start : start + 4], *identity[start : start + 4]] for start in range(0, 16, 4)]
+
+    def subtract(row: int, factor: Float, pivot: int) -> None:
+        rows[row] = [entry - factor * above for entry, above in zip(rows[row], rows[pivot], strict=True)]
+
+    for pivot in range(3):
+        chosen, displaced = Int.of(pivot), rows[pivot]
+        for row in range(pivot + 1, 4):
+            is_larger = abs(rows[row][pivot]) > abs(rows[pivot][pivot])
+            chosen, rows[pivot] = select(is_larger, (row, rows[row]), (chosen, rows[pivot]))
+        for row in range(pivot + 1, 4):
+            rows[row] = select(chosen == row, displaced, rows[row])
+            subtract(row, rows[row][pivot] / rows[pivot][pivot], pivot)
+    diagonal = [rows[place][place] for place in range(4)]
+    for pivot in reversed(range(4)):
+        rows[pivot] = [entry / rows[pivot][pivot] for entry in rows[pivot]]
+        for row in range(pivot):
+            subtract(row, rows[row][pivot], pivot)
+    regular = functools.reduce(operator.and_, (entry != 0 for entry in diagonal))
+    result: Matrix = select(regular, Matrix(entry for row in rows for entry in row[4:]), identity)
+    return result
 
 
 def transform_vector(m: Matrix, v: Vec) -> Vec:
@@ -99,7 +130,5 @@ def transform_point(m: Matrix, p: Vec, is_affine: Bool | None = None) -> Vec:
         divided: Vec = select(w != 0, moved / w, 0.0)
         return divided
 
-    if is_affine is None:
-        is_affine = (m[3] == 0) & (m[7] == 0) & (m[11] == 0) & (m[15] == 1)
     moved = Vec(*map(coordinate, range(3)))
-    return cond(is_affine, lambda: moved, projected)
+    return cond(_is_affine(m) if is_affine is None else is_affine, lambda: moved, projected)

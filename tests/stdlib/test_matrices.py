@@ -75,8 +75,14 @@ def test_agrees_with_linear_algebra(engine, m, type_, expression, expected):
     assert_allclose(evaluate(engine, type_, expression, m)["r"], expected(m), atol=2e-5)
 
 
-def test_a_singular_matrix_inverts_to_the_identity(engine):
-    flat = PROJECTIVE * [1, 1, 0, 1]
+def test_inversion_pivots_and_survives_a_determinant_too_small_for_a_float(engine):
+    shuffled = 1e-15 * np.array([np.roll(m * (m > 0), shift, 0) for shift, m in enumerate(PROJECTIVE)])
+    assert_allclose(evaluate(engine, "matrix", "1 / m", shuffled)["r"], np.linalg.inv(shuffled), atol=1e9)
+
+
+@pytest.mark.parametrize("m", [PROJECTIVE, AFFINE], ids=["projective", "affine"])
+def test_a_singular_matrix_inverts_to_the_identity(engine, m):
+    flat = m * [1, 1, 0, 1]
     assert (evaluate(engine, "matrix", "1 / m", flat)["r"] == np.eye(4)).all()
     assert (evaluate(engine, "matrix", 'matrix("common", "own")', flat)["r"] == np.eye(4)).all()
 
@@ -119,6 +125,16 @@ def test_instances_give_what_their_matrices_give_point_by_point(engine, type_, e
     compact, plain = (evaluate(engine, type_, expression, transforms={"object": form}) for form in forms)
     assert_allclose(compact["r"], plain["r"], atol=1e-6)
     assert compact.log == plain.log != []
+
+
+def test_a_renderer_may_give_only_the_way_into_a_space(engine):
+    class Projecting(Renderer):
+        def get_inverse_transform(self, batch, space):
+            return PROJECTIVE if space == "screen" else None
+
+    out = evaluate(engine, "point", 'transform("fixed", "screen", P)', renderer=Projecting())
+    assert_allclose(out["r"], moved(POINTS, AFFINE[0] @ PROJECTIVE), atol=1e-5)
+    assert not evaluate(engine, "int", 'getmatrix("screen", m)', renderer=Projecting())["r"].any()
 
 
 def test_an_unknown_space_is_reported_and_moves_nothing(engine):

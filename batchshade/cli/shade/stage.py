@@ -30,7 +30,11 @@ _TEST_CLOSURE = (
 class Stage(Renderer):
     def __init__(self, line: CommandLine, options: Options, grid: Grid) -> None:
         super().__init__(
-            transforms=_transforms(grid),
+            transforms={
+                "shader": _turned_and_moved(45, 1, 0),
+                "object": _turned_and_moved(90, 0, 1),
+                "myspace": np.diag([1, 2, 1, 1]),
+            },
             attributes=_attributes(grid),
             textures=Textures(search_paths=options.folders("searchpath:texture")),
             color_space=options.texts["colorspace"],
@@ -40,10 +44,15 @@ class Stage(Renderer):
         self.closures.register(_TEST_CLOSURE, options=keywords)
         for labelled in ("diffuse(normal N)", "phong(normal N, float exponent)"):
             self.closures.register(labelled, options={"label": STRING})
+        self._projections = _into_the_camera(grid)
         self._userdata = {}
         for given in line.every("userdata"):
             type_, scalars = userdata_value(given)
             self._userdata[given.operands[0]] = Typed(type_, np.reshape(scalars, shape_of(type_)))
+
+    def get_inverse_transform(self, batch: Batch, space: str) -> Any:
+        """As in testshade, there is a way into the camera's spaces, and none out of them."""
+        return self._projections.get(space)
 
     def get_attribute(self, batch: Batch, owner: str, name: str, type_: Type) -> Any:
         """The camera answers whichever object is named."""
@@ -87,20 +96,12 @@ def _only_where(present: NDArray[np.bool_], dual: Dual) -> Typed:
     return Typed(FLOAT, dual._replace(value=np.ma.array(np.broadcast_to(dual.value, present.shape), mask=~present)))
 
 
-def _transforms(grid: Grid) -> dict[str, NDArray[np.float64]]:
+def _into_the_camera(grid: Grid) -> dict[str, NDArray[np.float64]]:
     zoom, depth = 1 / math.tan(math.radians(_FIELD_OF_VIEW) / 2), _FAR / (_FAR - _NEAR)
     to_screen = np.array([[zoom, 0, 0, 0], [0, zoom, 0, 0], [0, 0, depth, 1], [0, 0, -_NEAR * depth, 0]])
     to_ndc = to_screen @ np.array([[0.5, 0, 0, 0], [0, 0.5, 0, 0], [0, 0, 1, 0], [0.5, 0.5, 0, 1]])
     to_raster = to_ndc @ np.diag([grid.width, grid.height, 1, 1])
-    return {
-        "shader": _turned_and_moved(45, 1, 0),
-        "object": _turned_and_moved(90, 0, 1),
-        "myspace": np.diag([1.0, 2, 1, 1]),
-        "camera": np.eye(4),
-        "screen": np.linalg.inv(to_screen),
-        "NDC": np.linalg.inv(to_ndc),
-        "raster": np.linalg.inv(to_raster),
-    }
+    return {"camera": np.eye(4), "screen": to_screen, "NDC": to_ndc, "raster": to_raster}
 
 
 def _turned_and_moved(degrees: float, x: float, y: float) -> NDArray[np.float64]:
