@@ -100,6 +100,8 @@ class Group:
         renderer: Renderer | None = None,
         out: Mapping[str, Any] | None = None,
         timeout: float | None = None,
+        device: str = "cpu",
+        stream: Any = None,
     ) -> Result:
         """Shade the points that `runflags` (a boolean mask, or indices) turn on.
 
@@ -107,8 +109,9 @@ class Group:
         output parameters, and `Ci` if a layer sets it. `threads` of 0 or None means one for each core. `out` maps
         outputs to arrays to write into, or is an earlier result whose memory is taken over.
         """
-        plain = (engine, threads, policy, renderer, self._interactive) if runflags is outputs is out is None else ()
-        if (repeat := self._repeat) and not stats and (result := repeat.shade(batch, plain)) is not None:
+        is_plain = runflags is outputs is out is None and not stats and device == "cpu"
+        plain = (engine, threads, policy, renderer, self._interactive) if is_plain else ()
+        if (repeat := self._repeat) and (result := repeat.shade(batch, plain)) is not None:
             return result
         if not isinstance(batch, Batch):
             raise InputError(f"shade needs a Batch, not {type(batch).__name__}")
@@ -120,6 +123,11 @@ class Group:
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
         if not isinstance(renderer, Renderer | None):
             raise InputError(f"renderer must be a Renderer, not {type(renderer).__name__}")
+        if device != "cpu":
+            from batchshade.api.device import shade_on
+
+            host = self.host(batch, renderer or default_renderer(), timeout)
+            return shade_on(device, stream, self.variant(outputs), host, runflags, out, engine=engine, stats=stats)
         variant, flags = self.variant(outputs, counted=stats), Runflags(runflags, batch.size)
         renderer = renderer or default_renderer()
         result = Result(
@@ -136,7 +144,7 @@ class Group:
             if out is not None:
                 job.separate_inputs_from_outputs()
             job.run(threads)
-            if plain and not stats:
+            if is_plain:
                 self._repeat = Repeat.after(job, plain)
         return result
 

@@ -14,6 +14,10 @@ SUBCOMMANDS = {
     "compile": "compile a shader to a .oso file, with the flags of oslc",
     "info": "list a shader's parameters, with the flags of oslinfo",
     "shade": "shade a grid of points, with the flags of testshade",
+    "render": "path-trace a scene, with the flags of testrender",
+    "stats": "report what a scene or a shader keeps uniform, under each policy",
+    "bake": "bake a shader's outputs, or a material's inputs, to images",
+    "export": "write a group's kernel as an object file, assembly, LLVM IR or PTX, with a C header",
 }
 
 # The statuses that a shell gives to a process ended by SIGINT and by SIGPIPE.

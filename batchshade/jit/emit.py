@@ -23,6 +23,7 @@ from batchshade.lanes.graph import (
     Function,
     If,
     Jump,
+    LocalArray,
     Loop,
     Node,
     Scope,
@@ -58,9 +59,11 @@ class _Target:
 
 
 class Emitter:
+    instructions = Instructions
+
     def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
         self.unit, self.function, self.width = unit, function, unit.module.width
-        self.code = Instructions(unit.module)
+        self.code = self.instructions(unit.module)
         analysis = Uniformity(function, varying_params)
         # With one lane, everything is uniform and every branch is real.
         self.varying, self.divergent = (analysis.varying, analysis.divergent) if self.width > 1 else ({}, {})
@@ -211,9 +214,7 @@ class Emitter:
         if isinstance(compound, Loop):
             if self._may_be_empty:
                 self._stop_if_empty()
-            fuel = code.binary("sub", code.load("i64", self.word(Word.FUEL), "volatile"), 1)
-            code.store(fuel, self.word(Word.FUEL), "volatile")
-            code.continue_if(code.compare("sge", fuel, 0), self.pause, likely=True)
+            self._spend_fuel()
         if compound not in self.divergent:
             self._go(compound, jump.args)
             return
@@ -224,6 +225,12 @@ class Emitter:
         code.store(code.binary("or", code.load(self.mask.type, target.mask), self.mask), target.mask)
         target.reached = True
         code.goto(self._resume)
+
+    def _spend_fuel(self) -> None:
+        code = self.code
+        fuel = code.binary("sub", code.load("i64", self.word(Word.FUEL), "volatile"), 1)
+        code.store(fuel, self.word(Word.FUEL), "volatile")
+        code.continue_if(code.compare("sge", fuel, 0), self.pause, likely=True)
 
     def _go(self, compound: Compound, args: Sequence[Node]) -> None:
         """Every lane that will get there goes now."""
@@ -294,13 +301,16 @@ class Emitter:
         for result, slot in zip(ask.results, slots, strict=True):
             self.values[result] = code.load(self._type(result), slot)
 
-    def _local_array(self, node: Node) -> Operand:
-        code, array, resources, wide = self.code, node.data, self.unit.resources, self.width > 1
+    def _array_base(self, array: LocalArray) -> Operand:
+        resources = self.unit.resources
         if array not in resources.arrays:
             resources.arrays[array] = resources.scratch_words
             resources.scratch_words += array.length * self.width
-        base = code.at(self.once("ptr", Word.SCRATCH), "i32", resources.arrays[array])
-        type_ = code.type_of(array.kind, wide)
+        return self.code.at(self.once("ptr", Word.SCRATCH), "i32", resources.arrays[array])
+
+    def _local_array(self, node: Node) -> Operand:
+        code, array, wide = self.code, node.data, self.width > 1
+        base, type_ = self._array_base(array), code.type_of(array.kind, wide)
 
         def store(value: Operand, index: Operand) -> None:
             pointer = code.at(base, type_, index)
@@ -320,12 +330,17 @@ class Emitter:
             store(self.operand(node.args[1], wide), index)
         return base
 
+    def _claim(self, word: int, amount: int) -> Operand:
+        """Add to a counter in the block, and give what it was."""
+        before = self.code.load("i64", self.word(word))
+        self.code.store(self.code.binary("add", before, amount), self.word(word))
+        return before
+
     def _record(self, node: Node) -> Operand:
         """With no room left it writes over the start of the tape's spare end, and makes the kernel pause."""
         code, layouts = self.code, self.unit.resources.layouts
         layout = Layout.of(node, [arg in self.varying for arg in node.args], self.width)
-        capacity, length = self.once("i64", Word.TAPE_CAPACITY), code.load("i64", self.word(Word.TAPE_LENGTH))
-        code.store(code.binary("add", length, layout.length), self.word(Word.TAPE_LENGTH))
+        capacity, length = self.once("i64", Word.TAPE_CAPACITY), self._claim(Word.TAPE_LENGTH, layout.length)
         start = code.intrinsic("smin", length, capacity)
         if self._loops:
             code.either(
@@ -345,7 +360,9 @@ class Emitter:
 
     def _call(self, call: Call) -> None:
         code = self.code
-        name, result_type, types = _outline(self.unit, call.function, tuple(arg in self.varying for arg in call.args))
+        name, result_type, types = _outline(
+            type(self), self.unit, call.function, tuple(arg in self.varying for arg in call.args)
+        )
         args = ", ".join(map(str, [BLOCK, self.mask, *map(self.operand, call.args)]))
         returned = code.value(result_type, f"call fastcc {result_type} @{name}({args})")
         for index, (result, type_) in enumerate(zip(call.results, types, strict=True)):
@@ -353,11 +370,13 @@ class Emitter:
             self.values[result] = code.widened(value) if result in self.varying else value
 
 
-def _outline(unit: Unit, function: Function, varies: tuple[bool, ...]) -> tuple[str, str, list[str]]:
+def _outline(
+    emitter_type: type[Emitter], unit: Unit, function: Function, varies: tuple[bool, ...]
+) -> tuple[str, str, list[str]]:
     """The name of the function for these kinds of argument, the type that it returns, and that type's members."""
     if (function, varies) in unit.outlined:
         return unit.outlined[function, varies]
-    emitter = Emitter(unit, function, [param for param, flag in zip(function.params, varies, strict=True) if flag])
+    emitter = emitter_type(unit, function, [param for param, flag in zip(function.params, varies, strict=True) if flag])
     code = emitter.code
     types = [code.type_of(result.kind, result in emitter.varying) for result in function.results]
     name, result_type = f"library{len(unit.outlined)}", f"{{{', '.join(types)}}}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from batchshade.jit.abi import Resources, Signature, Word
 from batchshade.jit.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
 from batchshade.jit.emit import BLOCK, Emitter, Unit
+from batchshade.jit.instructions import Instructions
 from batchshade.jit.target import Target
 from batchshade.lanes.graph import ZERO, Function, Node
 from batchshade.lanes.host import POINT_INDEX
@@ -24,6 +25,16 @@ def varying_params(function: Function, signature: Signature) -> list[Node]:
     bindings = function.bindings or (None,) * len(function.params)
     triples = zip(function.params, signature.inputs, bindings, strict=True)
     return [param for param, storage, binding in triples if storage or binding == POINT_INDEX]
+
+
+def converted(code: Instructions, value: Operand, kind: str) -> Operand:
+    """From an input's own type of number."""
+    element = element_of(value.type)
+    if kind == "b":
+        return code.truth(code.compare("ne", value, 0))
+    if kind == "i":
+        return code.cast("zext" if element == "i8" else "trunc", value, "i32")
+    return code.cast({"double": "fptrunc", "i8": "uitofp"}.get(element, "sitofp"), value, "float")
 
 
 class _Entry:
@@ -116,7 +127,7 @@ class _Entry:
             lane_by_lane()
         for (param, _, _), type_, slot in zip(inputs, types, loaded, strict=True):
             value = code.load(type_ if width > 1 else element_of(type_), slot)
-            self.emitter.values[param] = self._converted(value, param.kind)
+            self.emitter.values[param] = converted(code, value, param.kind)
 
     def _read_row(self, type_: str, address: Operand, step: int) -> Operand:
         code, width = self.code, self.width
@@ -127,14 +138,6 @@ class _Entry:
         wanted = range(0, 3 * width, 3)
         front = code.shuffle(a, b, [min(at, 2 * width - 1) for at in wanted])
         return code.shuffle(front, c, [lane if at < 2 * width else at - width + 2 for lane, at in enumerate(wanted)])
-
-    def _converted(self, value: Operand, kind: str) -> Operand:
-        code, element = self.code, element_of(value.type)
-        if kind == "b":
-            return code.truth(code.compare("ne", value, 0))
-        if kind == "i":
-            return code.cast("zext" if element == "i8" else "trunc", value, "i32")
-        return code.cast({"double": "fptrunc", "i8": "uitofp"}.get(element, "sitofp"), value, "float")
 
     def _commit(self) -> None:
         code, emitter = self.code, self.emitter

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.jit.abi import Signature, Storage, Word
+from batchshade.jit.abi import Resources, Signature, Storage, Word
 from batchshade.jit.entry import ELEMENTS, emit_kernel, varying_params
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.jit.native import NativeCode
@@ -21,7 +21,7 @@ from batchshade.jit.prepare import prepare
 from batchshade.jit.target import Target, host_target
 from batchshade.jit.width import choose_width
 from batchshade.lanes.graph import DTYPES, ZERO, Function, function_size
-from batchshade.lanes.host import Column, Depends, Service
+from batchshade.lanes.host import Buffer, Column, Depends, Service
 from batchshade.lanes.primitives import is_varying
 from batchshade.optimize.predicate import predicate
 from batchshade.runflags import Piece
@@ -87,7 +87,7 @@ class Kernel:
         function = predicate(function, Uniformity(function, [function.params[at] for at in varying]).varying)
         self.function = function = replace(function, bindings=bindings)
         self.width = width or choose_width(function, [function.params[at] for at in varying], self.target)
-        self.text, self.resources = emit_kernel(function, signature, self.target, self.width)
+        self.text, self.resources = self.emit()
         self.may_stop = function.results[-1] is not ZERO["i"]
         self.may_log = signature.has_journal and function.results[-2] is not ZERO["i"]
         self.memos: dict[Service, Memo] = {}
@@ -106,6 +106,9 @@ class Kernel:
         self._packer = struct.Struct(
             f"={8 * Word.FIRST_INPUT}x{''.join(inputs)}{'Qq' * len(signature.outputs)}{16 * len(resources.buffers)}x"
         )
+
+    def emit(self) -> tuple[str, Resources]:
+        return emit_kernel(self.function, self.signature, self.target, self.width)
 
     @property
     def is_cached(self) -> bool:
@@ -131,7 +134,7 @@ class Kernel:
         words = self.block_type.from_buffer_copy(block)
         if self.is_self_contained and self.run_briefly(words, piece):
             return _NOTHING_RECORDED
-        return _Launch(self, words, piece, host, spare).finish()
+        return Launch(self, words, piece, host, spare).finish()
 
     def run_briefly(self, words: Any, piece: Piece) -> bool:
         """For a self-contained kernel: whether it finished before running out of fuel."""
@@ -140,7 +143,7 @@ class Kernel:
         return bool(words[_DONE] == piece.count)
 
 
-class _Launch:
+class Launch:
     """Runs a piece, then answers the points that stopped and runs them again, until none does."""
 
     def __init__(self, kernel: Kernel, block: Any, piece: Piece, host: Host, spare: Any) -> None:
@@ -182,8 +185,7 @@ class _Launch:
         block[Word.INDICES] = 0 if piece.indices is None else address_of(piece.indices)
         buffers = []
         for buffer, word in self.kernel.resources.buffers.items():
-            is_memo = buffer.words is supplied_by_the_launch
-            buffers.append(self._memo(*buffer.static).words if is_memo else self.host.words(buffer))
+            buffers.append(self._words(buffer))
             block[word], block[word + 1] = address_of(buffers[-1]), len(buffers[-1])
         is_long = False
         while block[Word.DONE] < piece.count:
@@ -219,6 +221,9 @@ class _Launch:
             self.block[Word.FUEL] = -1
             while worker.ident and not finished.wait(_POLL_SECONDS / 10):
                 self.block[Word.FUEL] = -1  # the kernel counts fuel down, so a write may be lost
+
+    def _words(self, buffer: Buffer) -> NDArray[np.int32]:
+        return self._memo(*buffer.static).words if buffer.words is supplied_by_the_launch else self.host.words(buffer)
 
     def _kept(self, service: Service) -> dict[Service, Memo]:
         if service.depends is Depends.NOTHING:

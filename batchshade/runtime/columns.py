@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -45,7 +45,38 @@ def dual_columns_of(what: str, value: Any, type_: Type, size: int | None = None)
     return [column for name, part in zip(names, value, strict=True) for column in columns_of(name, part, type_, size)]
 
 
+def is_on_gpu(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.generic | float | int | tuple):
+        return False
+    if hasattr(value, "__dlpack_device__"):
+        return value.__dlpack_device__()[0] in (2, 13)  # kDLCUDA, kDLCUDAManaged
+    return hasattr(value, "__cuda_array_interface__")
+
+
+class GpuColumn:
+    """The scalar at `place` in each row of an array in GPU memory."""
+
+    ndim = 1
+
+    def __init__(self, what: str, array: Any, place: tuple[int, ...]) -> None:
+        self.what, self.array, self.place, self.shape = what, array, place, (int(array.shape[0]),)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, *args: Any, **options: Any) -> NoReturn:
+        raise InputError(f'{self.what} is in GPU memory, which only device="cuda" reads: copy it to the host')
+
+    __getitem__ = __array__
+
+
 def _split(what: str, value: Any, type_: Type) -> list[Column]:
+    if is_on_gpu(value):
+        if tuple(value.shape[1:]) != shape_of(type_) or not len(value.shape) or type_.base == "string":
+            raise InputError(
+                f"{what} is in GPU memory, so it needs numbers, in a row of shape {shape_of(type_)} a point"
+            )
+        return [GpuColumn(what, value, place) for place in np.ndindex(shape_of(type_))]
     try:
         array = np.asarray(value)
     except ValueError:

@@ -58,6 +58,7 @@ class Lease:
 class _Resident(NamedTuple):
     place: int
     pinned_by: int  # when that lease began
+    serial: int
 
 
 class Pool:
@@ -168,9 +169,15 @@ class Pool:
             self._free.append(self._places_used * TILE_WORDS)
         place = self._free.pop()
         self.texels[place : place + TILE_WORDS].reshape(tile.shape)[...] = tile
-        self._resident[entry] = _Resident(place, pinned_by)
+        self._resident[entry] = _Resident(place, pinned_by, self.loads)
         self.directory[entry] = place  # last, so that a kernel sees the whole tile or none
         self.loads += 1
+
+    def contents(self) -> tuple[Words, dict[int, int]]:
+        """For a copy elsewhere: the directory in use, and for each tile's place a number that changes with the tile."""
+        with self._lock:
+            serials = {tile.place: tile.serial for tile in self._resident.values()}
+            return self.directory[: self._directory_used].copy(), serials
 
     def _make_room(self, lease: Lease) -> None:
         self._reclaim()

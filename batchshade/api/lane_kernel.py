@@ -1,0 +1,155 @@
+"""Kernels from plain functions over the lane primitives, and the arrays of records that they read and write.
+
+A record is a NamedTuple whose fields are `Float`, `Int` or `Vec`.
+"""
+
+from __future__ import annotations
+
+import functools
+import typing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.frontend.recursion import deep_recursion
+from batchshade.jit.abi import Signature, Storage, Word
+from batchshade.jit.kernel import Kernel, address_of
+from batchshade.lanes import Buffer, Float, Int, Vec, gather, trees
+from batchshade.lanes.builder import Builder
+from batchshade.lanes.graph import DTYPES
+from batchshade.lanes.values import building
+from batchshade.optimize import optimize
+
+Record = TypeVar("Record")
+Arrays = Mapping[str, NDArray[Any]]
+
+_STORAGE = {"f": Storage("f4", 1), "i": Storage("i4", 1)}
+_ENDLESS = 1 << 62
+_LINE_WORDS = 16
+
+
+@functools.cache
+def _fields(record: Any) -> dict[str, tuple[Any, range]]:
+    """Each field's class, and the words that it takes."""
+    fields, start = {}, 0
+    for name, cls in typing.get_type_hints(record).items():
+        fields[name] = cls, range(start, start := start + (3 if cls is Vec else 1))
+    return fields
+
+
+def _size(record: Any) -> int:
+    return sum(len(words) for _, words in _fields(record).values())
+
+
+def _made(record: Any, scalar: Callable[[str, int], Any]) -> Any:
+    """`scalar(kind, word)` gives each number of the record."""
+    return record(
+        *(
+            Vec(*(scalar("f", word) for word in words)) if cls is Vec else scalar(cls.kind, words[0])
+            for cls, words in _fields(record).values()
+        )
+    )
+
+
+def _supplied(arrays: Arrays, name: str, *row: int) -> NDArray[Any]:
+    return cast(NDArray[Any], arrays[name][row])
+
+
+def word(name: str, index: Int | int, kind: str = "f", *row: int) -> Any:
+    """An element of the array that is bound under this name."""
+    bits = gather(Buffer(name, _supplied, (name, *row)), Int.of(index))
+    return bits.as_float() if kind == "f" else bits
+
+
+def row_of(record: type[Record], name: str, index: Int | int = 0) -> Record:
+    """From an array that `packed` made. Fields that go unused are never read."""
+    return cast(Record, _made(record, lambda kind, at: word(name, Int.of(index) * _size(record) + at, kind)))
+
+
+def column_of(record: type[Record], name: str, index: Int) -> Record:
+    """From the `words` of a `Columns`."""
+    return cast(Record, _made(record, lambda kind, at: word(name, index, kind, at)))
+
+
+class Columns:
+    """Records with an array for each number. `columns["name"]` has shape (3, n) for a `Vec`, and otherwise (n,)."""
+
+    def __init__(self, record: Any, count: int, words: NDArray[np.int32] | None = None) -> None:
+        # With an odd number of cache lines to a row, the rows do not compete for the same lines.
+        padded = (-(-count // _LINE_WORDS) | 1) * _LINE_WORDS
+        self.words = _aligned(_size(record), padded) if words is None else words
+        self._views = {
+            name: self.words[at.start : at.stop].view(np.float32)
+            if cls is Vec
+            else self.words[at[0]].view(DTYPES[cls.kind])
+            for name, (cls, at) in _fields(record).items()
+        }
+
+    def __getitem__(self, name: str) -> Any:
+        return self._views[name]
+
+    def fill(self, count: int, **fields: Any) -> None:
+        """Set the first `count` records from single values, or from arrays with a row for each."""
+        for name, value in fields.items():
+            self._views[name].T[:count] = value
+
+
+def _aligned(rows: int, length: int) -> NDArray[np.int32]:
+    memory = np.zeros(rows * length + _LINE_WORDS, np.int32)
+    return memory[-address_of(memory) // 4 % _LINE_WORDS :][: rows * length].reshape(rows, length)
+
+
+def packed(record: Any, count: int, **fields: Any) -> Columns:
+    """Records that lie one after another, in `words.T`, for kernels to look up."""
+    columns = Columns(record, count, np.zeros((count, _size(record)), np.int32).T)
+    columns.fill(count, **fields)
+    return columns
+
+
+class LaneKernel:
+    """`body` takes a record of each type in `inputs` and returns a list of records. It leaves `None` fields alone."""
+
+    def __init__(self, body: Callable[..., Sequence[Any]], *inputs: Any, width: int | None = None) -> None:
+        with deep_recursion():
+            with building(Builder()) as builder:
+                records = [
+                    _made(each, lambda kind, _: trees.CLASS_OF_KIND[kind](builder.param(kind))) for each in inputs
+                ]
+                written = [list(_written(record)) for record in body(*records)]
+            function = optimize(builder.finish("stage", [node for each in written for _, node in each]))
+            stored = (tuple(_STORAGE[node.kind] for node in nodes) for nodes in (function.params, function.results))
+            self._kernel = Kernel(function, Signature(next(stored), next(stored), has_journal=False), width).load()
+        self._rows = [[row for row, _ in each] for each in written]
+
+    def bind(self, inputs: Sequence[Columns], outputs: Sequence[Columns], arrays: Arrays) -> Callable[[int], None]:
+        """A function that runs the kernel over that many records. An output may be an input too."""
+        kernel = self._kernel
+        written = [
+            columns.words[row, :, None] for columns, rows in zip(outputs, self._rows, strict=True) for row in rows
+        ]
+        block = np.frombuffer(
+            bytearray(kernel.block([row for each in inputs for row in each.words], written)), np.int64
+        )
+        kept = [np.empty(kernel.resources.scratch_words, np.int32)]
+        block[Word.SCRATCH] = address_of(kept[0])
+        for buffer, at in kernel.resources.buffers.items():
+            kept.append(buffer.words(arrays, *buffer.static))
+            block[at : at + 2] = address_of(kept[-1]), kept[-1].size
+        address, progress = address_of(block), block[Word.COUNT : Word.FUEL + 1]
+
+        def launch(count: int, _kept: Any = (kept, inputs, outputs)) -> None:
+            progress[:] = count, 0, 0, _ENDLESS
+            kernel.native.call(address)
+
+        return launch
+
+
+def _written(record: Any) -> Iterator[tuple[int, Any]]:
+    for value, (cls, rows) in zip(record, _fields(type(record)).values(), strict=True):
+        if value is not None:
+            scalars = value if isinstance(value, tuple) else [value] * len(rows)
+            for row, scalar in zip(rows, scalars, strict=True):
+                if scalar is not None:
+                    yield row, (Float if cls is Vec else cls).of(scalar).node
