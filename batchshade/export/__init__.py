@@ -1,0 +1,72 @@
+"""A group's kernel as a file that a C or C++ renderer links or loads, with no Python at run time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from batchshade.api import Group
+from batchshade.errors import InputError, did_you_mean
+from batchshade.export.c_text import identifier
+from batchshade.export.header import Header
+from batchshade.export.inputs import inputs_of, with_variability
+from batchshade.export.processors import cpu_target
+from batchshade.export.refusals import refuse_questions
+from batchshade.frontend.recursion import deep_recursion
+from batchshade.jit.abi import Signature, Storage
+from batchshade.jit.kernel import Kernel
+from batchshade.jit.native import generate
+from batchshade.runtime.batch import Batch
+from batchshade.runtime.renderer import Renderer
+
+SUFFIXES = {"object": ".o", "asm": ".s", "llvm": ".ll"}
+
+
+class Exported(NamedTuple):
+    name: str
+    code: bytes
+    header: str
+
+
+def export(
+    group: Group,
+    target: str = "object",
+    *,
+    outputs: Iterable[str] | None = None,
+    name: str | None = None,
+    processor: str | None = None,
+    system: str | None = None,
+    uniform: Iterable[str] = (),
+    varying: Iterable[str] = (),
+    contiguous: bool = False,
+    renderer: Renderer | None = None,
+) -> Exported:
+    """`name` starts each C name. `uniform` and `varying` are patterns for the names of inputs in the header.
+
+    `contiguous` promises that every array has a stride of four bytes. `renderer` gives the inputs' defaults.
+    """
+    if target not in SUFFIXES:
+        raise InputError(f"the target must be {', '.join(SUFFIXES)}, not '{target}'{did_you_mean(target, SUFFIXES)}")
+    if name is None:
+        name = re.sub(r"^(?![A-Za-z])", "shader", identifier(group.network.layers[-1].program.name))
+    elif not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise InputError(f"the name {name!r} must be a letter followed by letters, digits and underscores")
+    machine = cpu_target(processor, system)
+    variant, host = group.variant(outputs), group.host(Batch(1), renderer or Renderer())
+    with deep_recursion():
+        refuse_questions(variant.function)
+        inputs = with_variability(inputs_of(variant.bindings, group.network, host), uniform, varying)
+        varies = {position for each in inputs if each.varies for position in each.positions.values()}
+        step = int(contiguous)
+        kinds = ["f" if type_.is_float_based else "i" for _, type_ in variant.outputs for _ in range(type_.size)]
+        signature = Signature(
+            tuple(Storage(f"{kind}4", step) if at in varies else None for at, kind in enumerate(variant.kinds)),
+            tuple(Storage(f"{kind}4", step) for kind in kinds),
+            has_journal=True,
+        )
+        kernel = Kernel(variant.function, signature, variant.width, machine)
+    text = kernel.text.replace("@kernel(", f"@{name}_kernel(")
+    code = text if target == "llvm" else generate(text, machine, assembly=target != "object")
+    header = Header(name, kernel, inputs, variant.outputs, host, contiguous).text()
+    return Exported(name, code if isinstance(code, bytes) else code.encode(), header)
