@@ -1,5 +1,8 @@
 """Open Shading Language from Python."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from batchshade.api import Group, Interactive, Interpolated, Layer, Parameter, Result, Shader, compile, load, load_group
 from batchshade.errors import CompileError, Error, InputError, ShadeError
 from batchshade.runtime.batch import Batch
@@ -14,8 +17,15 @@ from batchshade.stdlib.call import Checks
 from batchshade.stdlib.glue import Glue, operation
 from batchshade.stdlib.shading_globals import RAY_TYPES
 
+if TYPE_CHECKING:
+    from batchshade.baking import Baked, Mesh, bake
+
+# These, and the libraries behind them, are imported when first used.
+_LAZY = {"Baked": "baking", "Mesh": "baking", "bake": "baking"}
+
 __all__ = [
     "RAY_TYPES",
+    "Baked",
     "Batch",
     "Checks",
     "ClosureTable",
@@ -30,6 +40,7 @@ __all__ = [
     "Interactive",
     "Interpolated",
     "Layer",
+    "Mesh",
     "Motion",
     "Parameter",
     "PointCloud",
@@ -41,8 +52,15 @@ __all__ = [
     "Textures",
     "Typed",
     "Volume",
+    "bake",
     "compile",
     "load",
     "load_group",
     "operation",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -1,0 +1,237 @@
+"""A bake from start to finish: its settings checked, its bands run as tiles, and its files written."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchshade.api import Group
+from batchshade.api.sources import Source, as_group
+from batchshade.baking.bands import LOST, BandShader
+from batchshade.baking.maps import Encoding, Map, default_maps, named_map, with_data
+from batchshade.baking.mesh import UDIMS_ACROSS, UDIMS_UP, Mesh
+from batchshade.baking.surfaces import Band, MeshSurface, Texels
+from batchshade.baking.writing import FORMATS, ImageWriter, TextureWriter
+from batchshade.errors import InputError, ShadeError
+from batchshade.frontend.files import FilePath
+from batchshade.runtime.journal import Log, LogEntry
+from batchshade.runtime.renderer import Renderer
+from batchshade.tiles import Tile, run_tiles
+from batchshade.tiles.inputs import group_inputs, renderer_inputs
+
+LONGEST_SIDE, MOST_SAMPLES, MOST_PADDING = 1 << 16, 32, 256
+MOST_LOG_ENTRIES = 10_000
+_TEXELS_A_BAND, _VALUES_A_BAND, _POINTS_A_BAND = 1 << 18, 1 << 22, 1 << 22
+
+
+class Baked(NamedTuple):
+    """`files` has each map's files, one for each UDIM square. `warnings` are about what the files do not hold."""
+
+    files: Mapping[str, Sequence[Path]]
+    log: Log
+    warnings: Sequence[str]
+
+
+def bake(
+    source: Source,
+    folder: FilePath,
+    res: int | tuple[int, int] = 1024,
+    *,
+    outputs: Iterable[str] | str | None = None,
+    data: Iterable[str] | str = (),
+    name: str | None = None,
+    format: str = "png",
+    depth: str | None = None,
+    mesh: Mesh | FilePath | None = None,
+    part: str | None = None,
+    udims: Iterable[int] | None = None,
+    samples: int = 1,
+    padding: int = 16,
+    v_axis: str | None = None,
+    normals: str | None = None,
+    renderer: Renderer | None = None,
+    engine: str = "auto",
+    threads: int = 0,
+    cluster: Any = None,
+    tile_rows: int | None = None,
+    resume: bool = False,
+    keep_going: bool = False,
+    progress: bool = False,
+) -> Baked:
+    """Write an image `folder/NAME_MAP.FORMAT` for each output. docs/baking.md describes the settings.
+
+    The files appear together, once all are whole. If a shader reports an error there are none, and `ShadeError` is
+    raised; with `keep_going`, the errors are only in the result's log.
+    """
+    group, renderer = as_group(source), renderer or Renderer()
+    program = group.network.layers[-1].program
+    about = {datum.name: datum.values for datum in program.metadata}
+    format = _choice("format", format, FORMATS)
+    depth = _choice(f"the depth of {format}", depth or FORMATS[format][0], FORMATS[format])
+    maps = _maps(group, outputs, data)
+    encodings = {each: Encoding(depth, each.is_color, each.is_direction) for each in maps}
+    _choice("normals", normals or "object", ("object", "tangent"))
+    in_tangent_space = [
+        each for each in maps if each.is_direction and (normals == "tangent" if normals else each.is_material_input)
+    ]
+    mesh = _mesh(mesh, part)
+    v_axis = _choice("v_axis", v_axis or ("up" if mesh or "mtlx_name" in about else "down"), ("up", "down"))
+    sides = res if isinstance(res, tuple | list) and len(res) == 2 else (res, res)
+    width, height = (_count("res", side, 1, LONGEST_SIDE) for side in sides)
+    texels = Texels(width, height, _count("samples", samples, 1, MOST_SAMPLES), v_axis == "up")
+    padding = _count("padding", padding, 0, MOST_PADDING)
+    squares = _udims(udims if udims is not None else mesh.udims() if mesh else about.get("mtlx_udims", [1001]))
+    rows = _rows_a_band(texels, maps) if tile_rows is None else _count("tile_rows", tile_rows, 1, LONGEST_SIDE)
+    bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
+    surface = MeshSurface(mesh, padding, wants_frames=bool(in_tangent_space)) if mesh else None
+
+    name = _file_name(name or group.network.name or program.name)
+    is_set = udims is not None or squares != [1001]
+    files = {
+        each.name: [Path(folder, f"{name}_{each.name}{f'.{udim}' * is_set}.{format}") for udim in squares]
+        for each in maps
+    }
+    scratch, report = Path(folder, f".{name}.tiles"), _Report(keep_going)
+    inputs = {
+        "the shaders": group_inputs(group),
+        "the renderer": renderer_inputs(renderer),
+        "the mesh": mesh,
+        "the settings": (encodings, in_tangent_space, texels, bands, padding),
+    }
+    work = BandShader(group, renderer, engine, encodings, in_tangent_space, texels, bands, surface)
+    with run_tiles(
+        work,
+        len(bands),
+        folder=scratch,
+        inputs=inputs,
+        textures=renderer.textures,
+        resume=resume,
+        cluster=cluster,
+        threads=_count("threads", threads, 0, 1024),
+        progress=progress,
+    ) as tiles:
+        for square in range(len(squares)):
+            paths = {each: scratch / f"{files[each.name][square].name}.part" for each in maps}
+            with _writers(paths, format, texels, encodings) as writers:
+                for tile in islice(tiles, len(bands) // len(squares)):
+                    report.add(tile, maps)
+                    for each, writer in writers.items():
+                        writer.write(tile.arrays[each.name])
+        for path in (path for paths_of_map in files.values() for path in paths_of_map):
+            os.replace(scratch / f"{path.name}.part", path)
+    warnings = [
+        f"{count} values of '{each}' do not fit {depth} pixels, and were clipped"
+        for each, count in report.lost.items()
+        if count
+    ]
+    if mesh and (outside := mesh.outside_udims()):
+        warnings.append(
+            f"{outside} triangles reach outside 0 <= u < {UDIMS_ACROSS} and 0 <= v < {UDIMS_UP}, where nothing is baked"
+        )
+    return Baked(files, report.log(), warnings)
+
+
+class _Report:
+    """The logs of all the tiles as one, with each fault listed once."""
+
+    def __init__(self, keep_going: bool) -> None:
+        self.lost = Counter[str]()
+        self._keep_going = keep_going
+        self._entries: dict[object, LogEntry] = {}
+
+    def add(self, tile: Tile, maps: Sequence[Map]) -> None:
+        self.lost.update(dict(zip((each.name for each in maps), tile.arrays[LOST].tolist(), strict=True)))
+        for entry in tile.log:
+            key = len(self._entries) if entry.kind == "print" else (entry.location, entry.layer, entry.text)
+            if earlier := self._entries.get(key):
+                self._entries[key] = earlier._replace(count=earlier.count + entry.count)
+            elif len(self._entries) < MOST_LOG_ENTRIES * (2 if entry.kind == "error" else 1):
+                self._entries[key] = entry
+        if not self._keep_going and (errors := Log(tile.log).errors):
+            raise ShadeError(
+                f"the shader reported errors, so nothing was baked:\n{''.join(map(str, errors[:10])).rstrip()}"
+            )
+
+    def log(self) -> Log:
+        return Log(self._entries.values())
+
+
+@contextlib.contextmanager
+def _writers(
+    paths: Mapping[Map, Path], format_: str, texels: Texels, encodings: Mapping[Map, Encoding]
+) -> Iterator[Mapping[Map, ImageWriter]]:
+    kind, writers = TextureWriter if format_ == "tx" else ImageWriter, {}
+    with contextlib.ExitStack() as on_failure:
+        for each, path in paths.items():
+            writers[each] = kind(path, format_, (texels.width, texels.height), each.channels, encodings[each])
+            on_failure.callback(writers[each].abandon)
+        yield writers
+        for writer in writers.values():
+            writer.finish()
+        on_failure.pop_all()
+
+
+def _maps(group: Group, outputs: Iterable[str] | str | None, data: Iterable[str] | str) -> list[Map]:
+    network = group.network
+    if outputs is None:
+        maps = default_maps(network)
+    else:
+        maps = [named_map(network, name) for name in ([outputs] if isinstance(outputs, str) else outputs)]
+    if not maps:
+        raise InputError(f"'{network.layers[-1].name}' has no output that an image can hold: name what to bake")
+    maps = list(dict.fromkeys(maps))
+    (commonest, count), *_ = Counter(each.name.lower() for each in maps).most_common()
+    if count > 1:
+        raise InputError(f"two maps would both be named '{commonest}' where case is ignored: bake them separately")
+    return with_data(maps, [data] if isinstance(data, str) else data)
+
+
+def _mesh(mesh: Mesh | FilePath | None, part: str | None) -> Mesh | None:
+    if isinstance(mesh, str | os.PathLike):
+        from batchshade.baking.mesh_files import load_mesh
+
+        return load_mesh(mesh, part)
+    if part is not None:
+        raise InputError(f"the part '{part}' needs a mesh file to be taken from")
+    if not isinstance(mesh, Mesh | None):
+        raise InputError(f"mesh must be a file's name or a Mesh, not {mesh!r:.60}")
+    return mesh
+
+
+def _udims(numbers: Iterable[Any]) -> list[int]:
+    udims = sorted({_count("a UDIM number", number, 1001, 1000 + UDIMS_ACROSS * UDIMS_UP) for number in numbers})
+    if not udims:
+        raise InputError("there is no UDIM square to bake: a mesh's UVs must lie where u and v are positive")
+    return udims
+
+
+def _rows_a_band(texels: Texels, maps: Sequence[Map]) -> int:
+    channels = sum(each.channels for each in maps)
+    count = min(_TEXELS_A_BAND, _VALUES_A_BAND // channels, _POINTS_A_BAND // texels.samples**2)
+    return max(1, count // texels.width)
+
+
+def _file_name(name: str) -> str:
+    if not isinstance(name, str) or re.search(r"[/\\\0]", name):
+        raise InputError(f"the name {name!r:.60} cannot be part of a file's name")
+    return name
+
+
+def _choice(what: str, choice: Any, choices: Iterable[str]) -> str:
+    if not isinstance(choice, str) or choice not in choices:
+        raise InputError(f"{what} must be {' or '.join(choices)}, not {choice!r:.60}")
+    return choice
+
+
+def _count(what: str, count: Any, least: int, most: int) -> int:
+    if not isinstance(count, int | np.integer) or not least <= count <= most:
+        raise InputError(f"{what} must be a whole number from {least} to {most}, not {count!r:.60}")
+    return int(count)

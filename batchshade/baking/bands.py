@@ -1,0 +1,63 @@
+"""Shading one band of rows into encoded pixels: the part of a bake that runs on threads or workers."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchshade.api import Group
+from batchshade.baking.maps import Encoding, Map
+from batchshade.baking.surfaces import Band, MeshSurface, Texels, cover_square
+from batchshade.runtime.journal import LogEntry
+from batchshade.runtime.renderer import Renderer
+from batchshade.runtime.textures import Textures
+from batchshade.tiles import Tile
+
+# The array of a tile that counts, for each map, the values that its format could not hold.
+LOST = "#lost"
+
+
+@dataclass
+class BandShader:
+    group: Group
+    renderer: Renderer
+    engine: str
+    maps: Mapping[Map, Encoding]
+    in_tangent_space: Sequence[Map]
+    texels: Texels
+    bands: Sequence[Band]
+    surface: MeshSurface | None
+
+    def __call__(self, number: int, textures: Textures) -> Tile:
+        band, renderer = self.bands[number], copy.copy(self.renderer)
+        renderer.textures = textures
+        coverage = (self.surface.cover if self.surface else cover_square)(band, self.texels)
+        # The extra row stays zero, for the texels that nothing covers.
+        sums = {each: np.zeros((coverage.shaded + 1, each.channels), np.float32) for each in self.maps}
+        counts = np.zeros((coverage.shaded + 1, 1), np.float32)
+        log: list[LogEntry] = []
+        outputs = list(dict.fromkeys(each.output for each in self.maps))
+        with np.errstate(all="ignore"):
+            for batch, texels, frame in coverage.samples:
+                result = self.group.shade(batch, outputs=outputs, engine=self.engine, renderer=renderer)
+                log += result.log
+                counts[:-1][texels] += 1
+                for each, total in sums.items():
+                    values = result[each.output].reshape(batch.size, -1)
+                    if frame is not None and each in self.in_tangent_space:
+                        values = np.einsum("nij,nj->ni", frame, values)
+                    total[:-1][texels] += values
+            arrays, lost = {}, []
+            for each, total in sums.items():
+                if self.texels.samples > 1:
+                    total /= np.maximum(counts, 1)
+                if each in self.in_tangent_space:
+                    total[-1] = 0, 0, 1
+                pixels, count = self.maps[each].encode(total)
+                pixels = pixels[:-1] if coverage.source is None else pixels.take(coverage.source, axis=0)
+                arrays[each.name] = pixels.reshape(len(band.rows), self.texels.width, -1)
+                lost.append(count)
+        return Tile(arrays | {LOST: np.array(lost)}, log)

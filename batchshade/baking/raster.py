@@ -1,0 +1,66 @@
+"""Which triangle covers each texel, and which covered texel is nearest to each of the others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_AT_ONCE = 1 << 20  # spans or texels, however much the triangles overlap
+
+
+def rasterize(corners: NDArray[np.float64], width: int, rows: range) -> NDArray[np.int32]:
+    """The last triangle over each whole-numbered (x, y), or -1.
+
+    Two triangles compute their shared edge from the same ends in the same order, so no texel falls between them.
+    """
+    corners = np.take_along_axis(corners, np.argsort(corners[..., 1], axis=1)[..., None], axis=1)
+    owners = np.full(len(rows) * width, -1, np.int32)
+    first, stop = (np.ceil(corners[:, end, 1]).clip(rows.start, rows.stop).astype(np.intp) for end in (0, 2))
+    for triangle, y in _counted_out(first, stop):
+        top, middle, bottom = corners[triangle].transpose(1, 0, 2)
+        is_upper = (y < middle[:, 1])[:, None]
+        long, short = (
+            _x_at(y, top, bottom),
+            _x_at(y, np.where(is_upper, top, middle), np.where(is_upper, middle, bottom)),
+        )
+        left, right = (np.ceil(end(long, short)).clip(0, width).astype(np.intp) for end in (np.minimum, np.maximum))
+        start = (y - rows.start) * width
+        for span, texel in _counted_out(start + left, start + right):
+            owners[texel] = triangle[span]
+    return owners.reshape(len(rows), width)
+
+
+def _x_at(y: NDArray[np.intp], start: NDArray[np.float64], end: NDArray[np.float64]) -> NDArray[np.float64]:
+    x: NDArray[np.float64] = start[:, 0] + (y - start[:, 1]) / (end[:, 1] - start[:, 1]) * (end[:, 0] - start[:, 0])
+    return x
+
+
+def _counted_out(
+    first: NDArray[np.intp], stop: NDArray[np.intp]
+) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """Every number in each of the ranges, beside the index of its range."""
+    counts = stop - first
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _MOST_AT_ONCE)) + 1
+    for indices in np.split(np.arange(len(counts)), cuts):
+        own = counts[indices]
+        yield np.repeat(indices, own), np.arange(own.sum()) + np.repeat(first[indices] - (np.cumsum(own) - own), own)
+
+
+def nearest_covered(covered: NDArray[np.bool_], rows: slice, reach: int) -> NDArray[np.intp]:
+    """For each texel in `rows`, the flat index of the nearest covered one within `reach` along each axis, or -1."""
+    height, width = covered.shape
+    y, far = np.arange(height, dtype=np.int32)[:, None], np.int32(1 << 14)
+    above = (np.maximum.accumulate(np.where(covered, y, -far), axis=0) - y)[rows]
+    below = (np.minimum.accumulate(np.where(covered, y, height + far)[::-1], axis=0)[::-1] - y)[rows]
+    down = np.where(-above <= below, above, below)
+    # One number orders the candidates by distance, and its remainder says which column each is in.
+    columns = 2 * reach + 1
+    in_column = np.where(np.abs(down) <= reach, down.clip(-reach, reach) ** 2 * columns, np.int32(1 << 30))
+    in_column = np.pad(in_column, ((0, 0), (reach, reach)), constant_values=1 << 30)
+    best = np.full(down.shape, 1 << 30, np.int32)
+    for column in range(columns):
+        np.minimum(best, in_column[:, column : column + width] + ((column - reach) ** 2 * columns + column), out=best)
+    x = (np.arange(width) + best % columns - reach).clip(0, width - 1)
+    return np.where(best < 1 << 30, (y[rows] + np.take_along_axis(down, x, axis=1)).astype(np.intp) * width + x, -1)

@@ -1,0 +1,107 @@
+"""`batchshade bake`: a shader's outputs, or a material's inputs, as image files."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from batchshade import frontend
+from batchshade.api import Group, Shader, load, load_group
+from batchshade.api.group import ENGINES
+from batchshade.api.sources import GROUP_EXTENSION, as_group
+from batchshade.baking import bake
+from batchshade.baking.maps import DEPTHS
+from batchshade.baking.writing import FORMATS
+from batchshade.cli.shade.flags import Given
+from batchshade.cli.shade.printing import Printer
+from batchshade.cli.shade.values import parameter_value
+from batchshade.runtime.renderer import Renderer
+from batchshade.runtime.textures import Textures
+
+
+def run(argv: list[str]) -> int:
+    settings = vars(_parser().parse_args(argv))
+    source, folders, parameters = settings.pop("input"), settings.pop("I"), settings.pop("param")
+    renderer = Renderer(textures=Textures(search_paths=settings.pop("texture_path")), writable_folder=".")
+    groups, has_errors = list(_groups(source, folders)), False
+    for group in groups:
+        for name, text in parameters:
+            layer, symbol, _ = group.network.find(name)
+            value = parameter_value(Given("param", (name, text), {}), symbol.type)
+            group.network.layers[layer].set(symbol.name, value)
+        own_name = f"{settings['name']}_{group.network.layers[-1].name}" if settings["name"] else None
+        named: dict[str, Any] = {"name": own_name} if len(groups) > 1 else {}
+        baked = bake(Group.from_network(group.network), renderer=renderer, **settings | named)
+        Printer(repeats=False).log(baked.log)
+        for warning in baked.warnings:
+            print(f"batchshade: warning: {warning}", file=sys.stderr)
+        print(*(f"Wrote {path}" for paths in baked.files.values() for path in paths), sep="\n")
+        has_errors |= bool(baked.log.errors)
+    return int(has_errors)
+
+
+def _groups(source: str, folders: list[str]) -> Iterator[Group]:
+    """One for each material, if the source is a whole MaterialX document."""
+    if source.lower().endswith(GROUP_EXTENSION):
+        yield load_group(source, search_paths=folders)
+    elif source.lower().endswith(".mtlx"):
+        from batchshade.frontend import materialx
+
+        for name in materialx.materials(source, folders):
+            group = as_group(Shader(materialx.load(source, name, folders)))
+            group.network.name = name.replace("/", "_")
+            yield group
+    else:
+        yield as_group(load(frontend.find(source), include_dirs=folders))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="batchshade bake", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    many: dict[str, Any] = {"type": _names, "action": "extend", "metavar": "NAME,..."}
+    add("input", metavar="INPUT", help="a shader, a .oslgroup file, or DOCUMENT.mtlx[#MATERIAL]")
+    add("-o", dest="folder", required=True, metavar="DIR", help="the folder to write NAME_MAP.FORMAT to")
+    add("--res", type=_size, default=1024, metavar="N|WxH", help="the size in texels (default 1024)")
+    add("--outputs", **many, help="outputs, material inputs or globals (default: the shader's outputs)")
+    add("--data", **many, default=[], help="colour outputs that hold data, and are never stored as sRGB")
+    add("--param", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
+    add("--name", help="the start of each file's name (default: the shader's)")
+    add("--format", choices=FORMATS, default="png", help="the kind of file (default png)")
+    add("--depth", choices=DEPTHS, help="default: uint8 for png, float for exr, half for tx")
+    add("--mesh", metavar="FILE", help="bake over the UVs of this .obj, .gltf or .glb")
+    add("--part", metavar="NAME", help="use only this object of the mesh")
+    add("--udims", type=_udims, metavar="LIST", help="such as 1001,1011-1013 (default: the mesh's or the material's)")
+    add("--samples", type=int, default=1, metavar="N", help="average N x N points in each texel (default 1)")
+    add("--padding", type=int, default=16, metavar="N", help="extend a mesh's islands by N texels (default 16)")
+    add("--v-axis", choices=("up", "down"), help="default: up for meshes and MaterialX, otherwise down")
+    add("--normals", choices=("object", "tangent"), help="default: tangent for a material's inputs, otherwise object")
+    add("-I", action="append", default=[], metavar="DIR", help="look here for includes, and for a group's shaders")
+    add("--texture-path", action="append", default=[], metavar="DIR", help="look here for textures")
+    add("--engine", choices=ENGINES, default="auto")
+    add("-t", "--threads", type=int, default=0, metavar="N", help="default 0: one for each core")
+    add("--cluster", metavar="ADDRESS|local:N", help="shade on Dask workers")
+    add("--tile-rows", type=int, metavar="N", help="the rows in each unit of work")
+    add("--resume", action="store_true", help="go on from the tiles that an interrupted bake finished")
+    add("--keep-going", action="store_true", help="write the files even if the shader reports errors")
+    add("-q", "--quiet", dest="progress", action="store_false", help="show no progress bar")
+    return parser
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d{1,9})(?:x(\d{1,9}))?", text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 2048 or 2048x1024")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def _udims(text: str) -> list[int]:
+    spans = [re.fullmatch(r"(\d{4})(?:-(\d{4}))?", each) for each in _names(text)]
+    if not all(spans):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a list of UDIM numbers such as 1001,1011-1013")
+    return [number for span in spans if span for number in range(int(span[1]), int(span[2] or span[1]) + 1)]

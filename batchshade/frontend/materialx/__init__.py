@@ -1,0 +1,34 @@
+"""The front end for MaterialX: its own generator writes OSL, which is given outputs and then compiled."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from batchshade.extras import needs_extra
+from batchshade.frontend import osl
+from batchshade.frontend.files import FilePath
+from batchshade.ir.shader import Program
+
+with needs_extra("materialx"):
+    from batchshade.frontend.materialx.document import Document
+    from batchshade.frontend.materialx.generate import HEADERS, generate
+
+__all__ = ["HEADERS", "load", "materials", "source"]
+
+
+def materials(path: FilePath, include_dirs: Iterable[FilePath] = ()) -> list[str]:
+    """The names of a document's materials; or, if it has none, of its outputs."""
+    return list(Document(os.fspath(path), include_dirs).renderable)
+
+
+def source(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> str:
+    """OSL that any compiler takes, given the folder `HEADERS`."""
+    document = Document(os.fspath(path), include_dirs)
+    return generate(document, document.choose(material))
+
+
+def load(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> Program:
+    folders = list(include_dirs)
+    text = source(path, material, folders)
+    return osl.compile_source(text, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
