@@ -50,7 +50,7 @@ class Job:
         self.given = host.inputs(variant.questions)
         self.inputs = readable(self.given, variant.kinds)
         self.signature = signature_of(self.inputs, self.outputs, has_journal=True)
-        self.left = flags.on
+        self.left, result.strings = flags.on, host.strings
         self.lines: list[tuple[int, list[Line]]] = []
         self._blocks: dict[Kernel, bytes] = {}
         self._lock = threading.Lock()

@@ -15,7 +15,7 @@ from batchshade.runtime.closure_tables import ClosureTables, Roots
 from batchshade.runtime.journal import Log
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.tape import Tape
-from batchshade.stdlib.interning import texts_of
+from batchshade.stdlib.interning import Held, texts_of
 from batchshade.uniformity.statistics import Statistics
 
 Item = TypeVar("Item")
@@ -48,7 +48,7 @@ class Result(Named[Any]):
     `engine` is "interp" or "jit", whichever shaded the last points. `stats` is None unless it was asked for.
     """
 
-    __slots__ = ("_decoded", "arrays", "engine", "log", "outputs", "renderer", "stats", "tapes")
+    __slots__ = ("_decoded", "arrays", "engine", "log", "outputs", "renderer", "stats", "strings", "tapes")
     _complaint = "the result has no output"
 
     def __init__(
@@ -60,6 +60,7 @@ class Result(Named[Any]):
         self.tapes: list[tuple[Piece, Tape]] = []
         self.engine = engine
         self.log = Log()
+        self.strings: Held = {}
         self.stats: Statistics | None = None
 
     def __getitem__(self, name: str) -> Any:
@@ -89,4 +90,4 @@ class Result(Named[Any]):
         def roots() -> list[Roots]:
             return [Roots(tape, handles[piece.key], piece.points, np.full(piece.count, -1)) for piece, tape in tapes]
 
-        return ClosureTables(roots, self.renderer.closures)
+        return ClosureTables(roots, self.renderer.closures, self.strings)

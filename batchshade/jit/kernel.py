@@ -28,6 +28,7 @@ from batchshade.runflags import Piece
 from batchshade.runflags.flags import listed
 from batchshade.runtime.host import Host
 from batchshade.runtime.tape import Tape
+from batchshade.stdlib.interning import hold
 from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.uniformity.analysis import Uniformity
 
@@ -233,6 +234,7 @@ class Launch:
     def _memo(self, service: Any) -> Memo:
         if service not in self.memos:
             self.memos[service] = self._kept(service).get(service, _NOTHING_KNOWN)
+            self.host.strings.update(self.memos[service].strings)
         return self.memos[service]
 
     def _answer(self, handles: NDArray[np.int32]) -> None:
@@ -245,9 +247,13 @@ class Launch:
             keys = [column[first] for column in columns]
             answers = self.host.answer(service, keys)
             if service.depends is not Depends.MISS:
-                memo = self.memos[service] = self._memo(service).extended(keys, answers)
-                if len(memo) <= _MOST_ANSWERS_KEPT:
-                    self._kept(service)[service] = memo
+                before = self._memo(service)
+                memo = self.memos[service] = before.extended(keys, answers)
+                if len(memo) > _MOST_ANSWERS_KEPT:
+                    continue
+                if service.depends is Depends.NOTHING:  # it outlives the call, and so must its strings
+                    memo.strings = before.strings | hold(memo.rows[len(before) :])
+                self._kept(service)[service] = memo
 
 
 _NOTHING_KNOWN = Memo()

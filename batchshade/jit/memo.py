@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from batchshade.lanes import Buffer, Int, Service, any_of, gather, loop
 from batchshade.lanes.graph import Node
 from batchshade.lanes.values import Float, current_builder
+from batchshade.stdlib.interning import Held
 
 Words = NDArray[np.int32]
 
@@ -19,7 +20,8 @@ class Memo:
     """Immutable, so that threads can share it. Word 0 is the mask of slots; a slot is a flag, a key and an answer."""
 
     def __init__(self, rows: Words | None = None, key_length: int = 0) -> None:
-        self.rows = rows
+        self.rows = np.empty((0, 0), np.int32) if rows is None else rows
+        self.strings: Held = {}
         if rows is None:
             self.words = np.zeros(2, np.int32)
             return
@@ -36,11 +38,11 @@ class Memo:
             pending, at = pending[~placed], at[~placed] + 1
 
     def __len__(self) -> int:
-        return 0 if self.rows is None else len(self.rows)
+        return len(self.rows)
 
     def extended(self, keys: Sequence[Any], answers: Sequence[Any]) -> Memo:
         rows = np.stack([column.view(np.int32) for column in np.broadcast_arrays(*keys, *answers)], axis=-1)
-        return Memo(np.vstack([rows] if self.rows is None else [self.rows, rows]), len(keys))
+        return Memo(np.vstack([self.rows, rows] if len(self) else [rows]), len(keys))
 
 
 def _hash(seed: Any, keys: Any) -> Any:

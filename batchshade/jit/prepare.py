@@ -15,7 +15,7 @@ from batchshade.lanes.values import building
 from batchshade.optimize.simplify import simplify
 
 ALWAYS_INLINED = 16  # statements; a call costs about as much
-INLINING_BUDGET = 5000  # statements added by repeating a function's body; each takes LLVM about 0.1 ms
+INLINING_BUDGET = 500  # statements added by repeating a function's body; each takes LLVM about 0.1 ms
 
 
 class Question(NamedTuple):
@@ -51,7 +51,7 @@ class _Plan:
     def prepared(self, function: Function) -> Function:
         if function not in self._prepared:
             with building(Builder(is_program=function.bindings is not None)) as builder:
-                self._prepared[function] = simplify(_Preparer(builder, function, self).copy())
+                self._prepared[function] = simplify(_Preparer(builder, function, self).copy(), INLINING_BUDGET)
         return self._prepared[function]
 
 

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from batchshade.lanes.builder import Builder
-from batchshade.lanes.graph import Ask, Compound, Function, If, Loop, Node, defined_by, size, walk
+from batchshade.lanes.graph import Ask, Call, Compound, Function, If, Loop, Node, defined_by, walk
 from batchshade.lanes.primitives import PRIMITIVES
 from batchshade.lanes.rewrite import Rewriter, back_edge, live_statements
 
-MOST_UNROLLED = 2500  # statements from one loop, counting those of the functions it calls
+MOST_UNROLLED = 1500  # statements from one loop
 MOST_UNROLLED_WITH_EXITS = 150
 MOST_UNROLLED_IN_ALL = 12_000
 MOST_ROUNDS = 8
+_CALL_COST = 20
 
 
 @dataclass
@@ -23,8 +24,8 @@ class _Budget:
     statements: int = MOST_UNROLLED_IN_ALL
 
 
-def simplify(function: Function) -> Function:
-    budget = _Budget()
+def simplify(function: Function, most_unrolled: int = MOST_UNROLLED_IN_ALL) -> Function:
+    budget = _Budget(most_unrolled)
     for _ in range(MOST_ROUNDS):
         unroller = _Unroller(Builder(is_program=function.bindings is not None), function)
         unroller.budget = budget
@@ -53,7 +54,10 @@ class _Unroller(Rewriter):
 
     def loop(self, loop: Loop) -> None:
         following, body = back_edge(loop), [each for each in loop.body[:-1] if each in self.live]
-        budget, cost = self.budget or _Budget(), max(1, size(body))
+        budget, cost = (
+            self.budget or _Budget(),
+            1 + sum(_CALL_COST if isinstance(each, Call) else 1 for each in walk(body)),
+        )
         rounds = None if following is None else self._rounds(loop, min(budget.statements, MOST_UNROLLED) // cost)
         if (
             following is None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
-from batchshade.lanes.graph import Compound, Function, If, Jump, Loop, Node, Statement, defined_by, size
+from batchshade.lanes.graph import Compound, Function, If, Jump, Node, Scope, Statement, defined_by, size
 
 # Moving work down can keep its inputs alive instead of its result, as with the sums of an unrolled loop.
 _WORK_FOR_EACH_VALUE_KEPT = 4
@@ -86,7 +86,8 @@ class _Sinker:
                     continue
             use(statement.args, (index, _AT))
             if isinstance(statement, Compound):
-                use(self._inside(statement), (index, _AT if isinstance(statement, Loop) else _INSIDE))
+                use(self._inside(statement), (index, _INSIDE))
+                use(self._always_read(statement), (index, _AT))
         moves: dict[_Place, list[Statement]] = defaultdict(list)
         for statement in block:
             if place := placed.get(statement.args[0]) if _is_note(statement) else destinations.get(statement):
@@ -101,6 +102,13 @@ class _Sinker:
 
     def _reads(self, statement: Statement) -> set[Node]:
         return self._inside(statement).union(statement.args) if isinstance(statement, Compound) else set(statement.args)
+
+    def _always_read(self, statement: Statement) -> set[Node]:
+        """Values that would gain nothing from moving into the statement."""
+        if not isinstance(statement, Scope):
+            return set(statement.args) if isinstance(statement, If) else self._reads(statement)
+        first, *rest = statement.body
+        return self._always_read(first) | (self._reads(first) & set().union(*map(self._reads, rest)))
 
     def _inside(self, compound: Compound) -> set[Node]:
         """The outer values that its body reads."""

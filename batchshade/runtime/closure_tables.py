@@ -16,7 +16,7 @@ from batchshade.runtime.closures import Argument, Closures
 from batchshade.runtime.columns import shape_of
 from batchshade.runtime.tape import Handles, Tape
 from batchshade.stdlib.closures import Combination, Component
-from batchshade.stdlib.interning import intern, text_of, texts_of
+from batchshade.stdlib.interning import Held, intern, text_of, texts_of
 from batchshade.types import Type
 
 MOST_COMPONENTS = 100_000  # in one point's closure, where sharing can make them far more than its records
@@ -47,7 +47,7 @@ class ClosureTable:
     """
 
     def __init__(
-        self, name: str, parts: Sequence[_Rows], arguments: Mapping[str, Argument], closures: Closures
+        self, name: str, parts: Sequence[_Rows], arguments: Mapping[str, Argument], owner: ClosureTables
     ) -> None:
         def joined(pieces: list[Any], dtype: Any, *shape: int) -> Any:
             return np.concatenate([np.empty((0, *shape), dtype), *pieces])
@@ -68,7 +68,7 @@ class ClosureTable:
                     Roots(part.roots.tape, handles[:, 0], self.point.take(own), own)
                     for part, handles, own in zip(parts, pieces, rows, strict=False)
                 ]
-                self.parameters[key] = ClosureTables(nested.copy, closures)
+                self.parameters[key] = owner.nested(nested)
             else:
                 values = joined(pieces, dtype, type_.size).take(order, axis=0).reshape(len(order), *shape_of(type_))
                 self.parameters[key] = texts_of(values) if type_.base == "string" else values
@@ -97,8 +97,8 @@ def _scalars(part: _Rows, wanted: Argument) -> NDArray[Any]:
 class ClosureTables(Mapping[str, ClosureTable]):
     """Iterates over the closures that occur. One that the renderer knows but no point made is an empty table."""
 
-    def __init__(self, roots: Callable[[], Sequence[Roots]], closures: Closures) -> None:
-        self._roots, self._closures = roots, closures
+    def __init__(self, roots: Callable[[], Sequence[Roots]], closures: Closures, strings: Held | None = None) -> None:
+        self._roots, self._closures, self._strings = roots, closures, strings
         self._tables: dict[str, ClosureTable] = {}
 
     def __getitem__(self, name: str) -> ClosureTable:
@@ -112,8 +112,11 @@ class ClosureTables(Mapping[str, ClosureTable]):
                 fixed = declarations[0].signature.parameters
                 arguments = {p.name: Argument(p.name, p.type.array(max(p.type.length, 0)), None) for p in fixed}
                 arguments |= declarations[0].options
-            self._tables[name] = ClosureTable(name, parts, arguments, self._closures)
+            self._tables[name] = ClosureTable(name, parts, arguments, self)
         return self._tables[name]
+
+    def nested(self, roots: Sequence[Roots]) -> ClosureTables:
+        return ClosureTables(lambda: roots, self._closures, self._strings)
 
     def __contains__(self, name: object) -> bool:
         return name in self._parts

@@ -14,6 +14,7 @@ from batchshade.errors import ShadeError
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Binding, Buffer, Column, Service
 from batchshade.lanes.primitives import is_varying
+from batchshade.stdlib.interning import Held
 
 if TYPE_CHECKING:
     from batchshade.runtime.batch import Batch
@@ -28,6 +29,7 @@ class Host:
         self.batch, self.renderer, self.timeout, self.interactive = batch, renderer, timeout, interactive
         self.deadline = math.inf if timeout is None else time.monotonic() + timeout
         self.cancelled = False  # by another thread of the same call
+        self.strings: Held = {}  # that shaders made
         self._kept: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:

@@ -6,25 +6,49 @@ collision the later string takes the next free id, and the kernel's text, which 
 
 from __future__ import annotations
 
+import threading
 import zlib
 from collections.abc import Iterable
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-_texts: dict[int, str] = {0: ""}
+
+class _Passing(str):
+    """A string that a shader made while running, which lasts only while something holds it."""
+
+    __slots__ = ("__weakref__",)
 
 
-def intern(text: str) -> int:
+Held = dict[int, _Passing]
+
+_lasting: dict[int, str] = {0: ""}
+_passing: WeakValueDictionary[int, _Passing] = WeakValueDictionary()
+_lock = threading.Lock()
+
+
+def intern(text: str, held: Held | None = None) -> int:
+    """The id is good for as long as `held` is kept, or else for ever."""
     number = zlib.crc32(text.encode(errors="surrogateescape")) >> 1
-    while _texts.setdefault(number, text) != text:
-        number = (number + 1) % 2**31
+    with _lock:
+        while (known := _lasting.get(number, _passing.get(number))) not in (None, text):
+            number = (number + 1) % 2**31
+        if held is None:
+            _lasting[number] = text
+        elif number not in _lasting:
+            held[number] = _passing[number] = known if isinstance(known, _Passing) else _Passing(text)
     return number
+
+
+def hold(words: NDArray[np.int32]) -> Held:
+    """Keep alive any passing strings whose ids are among these words."""
+    return {number: text for number in set(words.ravel().tolist()) if (text := _passing.get(number))}
 
 
 def text_of(number: int) -> str:
     """An id that was never given out, as in an uninitialised variable, is the empty string."""
-    return _texts.get(number, "")
+    return _lasting.get(number) or str(_passing.get(number, ""))
 
 
 def intern_all(texts: Iterable[str]) -> NDArray[np.int32]:

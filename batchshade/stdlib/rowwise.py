@@ -45,7 +45,9 @@ def _answer(
     leading = (host, *static) if takes_host else static
     rows = [list(leaves(function(*leading, *row))) for row in (zip(*arguments, strict=True) if columns else [()])]
     return [
-        np.array([intern(each) if isinstance(each, str) else each for each in values], DTYPES[kind])[inverse]
+        np.array(
+            [intern(each, host and host.strings) if isinstance(each, str) else each for each in values], DTYPES[kind]
+        )[inverse]
         for kind, values in zip(kinds, zip(*rows, strict=True), strict=True)
     ]
 

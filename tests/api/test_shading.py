@@ -10,6 +10,7 @@ import pytest
 from shading import printed, shader
 
 import batchshade as bs
+from batchshade.stdlib.interning import text_of
 
 POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)
 ENDLESS = "while (u > 0.5 || out < 3) out += 1;"
@@ -149,6 +150,17 @@ def test_dropping_a_group_frees_its_kernel():
     del group
     gc.collect()
     assert code() is None
+
+
+def test_strings_that_shaders_make_last_as_long_as_the_result_and_no_longer(engine):
+    source = shader('out = format("made %g", u);', 'output string out = ""')
+    result = source.shade(bs.Batch(u=np.arange(5000.0)), engine=engine)
+    number = int(result.arrays["out"][4321])
+    gc.collect()
+    assert result["out"][4321] == "made 4321"
+    del result
+    gc.collect()
+    assert text_of(number) == ""
 
 
 def total_in_a_child(queue):

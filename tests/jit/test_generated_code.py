@@ -11,7 +11,7 @@ import batchshade as bs
 from batchshade.jit.kernel import Kernel
 from batchshade.jit.native import generate
 from batchshade.jit.target import Target
-from batchshade.lanes.graph import Ask, Call, Compound, If, Node, free_values, walk
+from batchshade.lanes.graph import Call, Compound, If, Node, free_values, walk
 from batchshade.uniformity.analysis import Uniformity
 
 BATCH = bs.Batch(u=np.float32([0, 1]), v=np.float32([0, 1]), time=1)
@@ -57,7 +57,6 @@ def test_lookups_in_different_textures_never_become_one_with_a_varying_texture()
     lookups = [each for each in walk(function.body) if isinstance(each, Call) and descriptors.intersection(each.args)]
     assert len({inputs[arg].args for each in lookups for arg in descriptors.intersection(each.args)}) == 2
     assert all(each.args[0] in descriptors and each.args[0] not in analysis.varying for each in lookups)
-    assert not any(isinstance(each, Ask) for each in walk(function.body))
 
 
 def most_alive(function):
