@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from batchshade.api import Group
+from batchshade.cuda.launch import ThreadKernel
 from batchshade.errors import InputError, did_you_mean
 from batchshade.export.c_text import identifier
 from batchshade.export.header import Header
 from batchshade.export.inputs import inputs_of, with_variability
-from batchshade.export.processors import cpu_target
+from batchshade.export.processors import cpu_target, ptx_target
 from batchshade.export.refusals import refuse_questions
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.jit.abi import Signature, Storage
@@ -20,7 +21,7 @@ from batchshade.jit.native import generate
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.renderer import Renderer
 
-SUFFIXES = {"object": ".o", "asm": ".s", "llvm": ".ll"}
+SUFFIXES = {"object": ".o", "asm": ".s", "llvm": ".ll", "ptx": ".ptx"}
 
 
 class Exported(NamedTuple):
@@ -52,7 +53,7 @@ def export(
         name = re.sub(r"^(?![A-Za-z])", "shader", identifier(group.network.layers[-1].program.name))
     elif not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise InputError(f"the name {name!r} must be a letter followed by letters, digits and underscores")
-    machine = cpu_target(processor, system)
+    machine = ptx_target(processor) if target == "ptx" else cpu_target(processor, system)
     variant, host = group.variant(outputs), group.host(Batch(1), renderer or Renderer())
     with deep_recursion():
         refuse_questions(variant.function)
@@ -65,7 +66,10 @@ def export(
             tuple(Storage(f"{kind}4", step) for kind in kinds),
             has_journal=True,
         )
-        kernel = Kernel(variant.function, signature, variant.width, machine)
+        if target == "ptx":
+            kernel: Kernel = ThreadKernel(variant.function, signature, machine)
+        else:
+            kernel = Kernel(variant.function, signature, variant.width, machine)
     text = kernel.text.replace("@kernel(", f"@{name}_kernel(")
     code = text if target == "llvm" else generate(text, machine, assembly=target != "object")
     header = Header(name, kernel, inputs, variant.outputs, host, contiguous).text()

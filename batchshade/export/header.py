@@ -7,6 +7,7 @@ from importlib import resources
 from string import Template
 from typing import NamedTuple
 
+from batchshade.cuda.emit import RUNFLAGS, is_gpu
 from batchshade.export.c_text import Names, braces, number, string, table
 from batchshade.export.inputs import Input
 from batchshade.export.records import record_tables
@@ -47,7 +48,7 @@ class Header:
         contiguous: bool,
     ) -> None:
         self.name, self.kernel, self.inputs, self.outputs, self.host = name, kernel, inputs, outputs, host
-        self.is_for_gpu = kernel.target.triple.startswith("nvptx")
+        self.is_for_gpu = is_gpu(kernel.target)
         self.stride = "BS_CONTIGUOUS" if contiguous else "BS_ANY_STRIDE"
         # Zeros in the header can stand in for an input only where the kernel can reach them with a stride of 0.
         self.absent = "NULL" if contiguous or self.is_for_gpu else "&bs_zero"
@@ -162,6 +163,7 @@ def _common() -> str:
     """What all headers share. Its numbers come from the modules that define them."""
     enums = {"WORD": Word, "WRAP": layout.Wrap, "PIXEL": layout.Encoding, "VIEW": layout.Header}
     groups = {prefix: {each.name: each.value for each in members} for prefix, members in enums.items()}
+    groups["WORD"]["RUNFLAGS"] = RUNFLAGS.value
     groups["RAY"] = {name.upper(): bit for name, bit in RAY_TYPES.items()}
     groups["TRAIT"] = {name.upper(): _trait_unit(name) for name in layout.Traits._fields}
     groups["TILE"] = {"SIDE": layout.TILE, "BORDER": layout.BORDER, "STRIDE": layout.STRIDE, "WORDS": layout.TILE_WORDS}

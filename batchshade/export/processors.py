@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from batchshade.cuda.emit import gpu_target
 from batchshade.errors import InputError, did_you_mean
 from batchshade.jit.target import Target, host_target
 
@@ -18,8 +19,15 @@ PROCESSORS = {
     ),
     **dict.fromkeys(("aarch64", "neoverse-n1", "neoverse-v1", "neoverse-v2", "apple-m1"), ("aarch64", "")),
 }
+GPUS = ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
 SYSTEMS = {"linux": "unknown-linux-gnu", "macos": "apple-macosx11.0", "windows": "pc-windows-msvc"}
 _OWN_SYSTEM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
+
+
+def ptx_target(processor: str | None) -> Target:
+    if processor not in (None, *GPUS):
+        raise InputError(f"unknown GPU architecture '{processor}': choose one of {', '.join(GPUS)}")
+    return gpu_target(processor or GPUS[0])
 
 
 def cpu_target(processor: str | None, system: str | None) -> Target:
