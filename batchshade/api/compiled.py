@@ -58,16 +58,25 @@ class CompiledGroup:
     """A group's kernel, tied to one batch. The batch's arrays are read in place at every call; its single values now.
 
     `outputs` holds the arrays that calls write to, and `handle` is what `shade` and its relatives take. One thread at
-    a time may use it. Calls that read textures belong inside `with renderer.textures.lease():`.
+    a time may use it. Calls that read textures belong inside `with renderer.textures.lease():`. Groups whose one
+    output is `Ci` may share an array of `closures` for it.
     """
 
     def __init__(
-        self, group: Group, batch: Batch, outputs: Iterable[str] | str | None, renderer: Renderer, out: Any = None
+        self,
+        group: Group,
+        batch: Batch,
+        outputs: Iterable[str] | str | None,
+        renderer: Renderer,
+        closures: Words | None = None,
     ) -> None:
         if not isinstance(batch, Batch):
             raise InputError(f"compiled needs a Batch, not {type(batch).__name__}")
         variant, self._host = group.variant(outputs), group.host(batch, renderer)
-        self.outputs = Named(output_arrays(variant.outputs, batch.size, out, all_on=False), "there is no output")
+        arrays = (
+            output_arrays(variant.outputs, batch.size, None, all_on=False) if closures is None else {"Ci": closures}
+        )
+        self.outputs = Named(arrays, "there is no output")
         self._inputs = readable(self._host.inputs(variant.questions), variant.kinds)
         rows = [as_rows(name, array) for name, array in self.outputs.items()]
         self._kernel = kernel = variant.kernel(signature_of(self._inputs, rows, has_journal=True))

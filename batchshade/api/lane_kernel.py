@@ -80,12 +80,15 @@ class Columns:
         # With an odd number of cache lines to a row, the rows do not compete for the same lines.
         padded = (-(-count // _LINE_WORDS) | 1) * _LINE_WORDS
         self.words = _aligned(_size(record), padded) if words is None else words
-        self._views = {
-            name: self.words[at.start : at.stop].view(np.float32)
-            if cls is Vec
-            else self.words[at[0]].view(DTYPES[cls.kind])
-            for name, (cls, at) in _fields(record).items()
-        }
+        self.record, self._views = (
+            record,
+            {
+                name: self.words[at.start : at.stop].view(np.float32)
+                if cls is Vec
+                else self.words[at[0]].view(DTYPES[cls.kind])
+                for name, (cls, at) in _fields(record).items()
+            },
+        )
 
     def __getitem__(self, name: str) -> Any:
         return self._views[name]
@@ -153,3 +156,8 @@ def _written(record: Any) -> Iterator[tuple[int, Any]]:
             for row, scalar in zip(rows, scalars, strict=True):
                 if scalar is not None:
                     yield row, (Float if cls is Vec else cls).of(scalar).node
+
+
+def only_fields(record: type[Record], **fields: Any) -> Record:
+    """A record for a kernel to return, which leaves its other fields alone."""
+    return record(**dict.fromkeys(_fields(record)) | fields)

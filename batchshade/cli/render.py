@@ -1,0 +1,164 @@
+"""`batchshade render`: path-trace a scene, with the flags of `testrender`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from batchshade.api.group import ENGINES, POLICIES, WIDTHS
+from batchshade.cli.shade.flags import CommandLine
+from batchshade.cli.shade.options import Options
+from batchshade.cli.shade.printing import Printer
+from batchshade.errors import InputError
+from batchshade.stdlib.call import Checks
+
+# These choose how OSL goes about its work, and never what is rendered.
+_WITHOUT_EFFECT = {"O0": 0, "O1": 0, "O2": 0, "debug": 0, "debug2": 0, "warmup": 0, "llvm_opt": 1, "texoptions": 1}
+_VIEWS = {
+    "normals": "shading normals",
+    "geonormals": "geometric normals",
+    "utangents": "direction of dPdu",
+    "vtangents": "direction of dPdv",
+    "uvs": "u and v",
+}
+_INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    """With the flags that every command that renders takes. Each has one dash or two."""
+
+    def __init__(self, name: str, description: str, size: tuple[int, int], aa: int) -> None:
+        super().__init__(f"batchshade {name}", description=description, allow_abbrev=False, add_help=False)
+        self.flag("help h", "print this", action="help")
+        self.flag(
+            "res r",
+            f"the picture's size (default {size[0]} {size[1]})",
+            nargs=2,
+            type=int,
+            default=size,
+            metavar=("WIDTH", "HEIGHT"),
+        )
+        self.flag("aa", f"trace N by N paths for each pixel (default {aa})", type=int, default=aa, metavar="N")
+        self.flag("seed", "another seed gives other noise (default 0)", type=int, default=0, metavar="N")
+        self.flag("time", "the shaders' time (default 0)", type=float, default=0.0)
+        self.flag("bounces", "the most bounces, in place of the scene's max_bounces", type=int, metavar="N")
+        self.flag("path", "folders to search for shaders and textures", action="append", default=[], metavar="FOLDERS")
+
+    def flag(self, names: str, summary: str, **options: Any) -> None:
+        first, *_ = spellings = names.split()
+        dest = first.replace("-", "_")
+        self.add_argument(
+            *(f"{'-' * min(len(name), 2)}{name}" for name in spellings), dest=dest, help=summary, **options
+        )
+        others = (f"{'-' * (3 - min(len(name), 2))}{name}" for name in spellings)
+        self.add_argument(*others, dest=dest, help=argparse.SUPPRESS, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def scene_of(file: str, given: argparse.Namespace, folders: Sequence[str] = (), **options: Any) -> Any:
+    from batchshade.render import load_scene
+
+    if given.aa < 1 or (given.bounces or 0) < 0:
+        raise InputError("--aa takes a number from 1 up, and --bounces one from 0 up")
+    scene = load_scene(
+        file, search_paths=[*(each for path in given.path for each in path.split(os.pathsep)), *folders], **options
+    )
+    scene.max_bounces = scene.max_bounces if given.bounces is None else min(given.bounces, 2**31 - 1)
+    return scene
+
+
+def settings_of(given: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "width": given.res[0],
+        "height": given.res[1],
+        "samples": given.aa**2,
+        "seed": given.seed,
+        "time": given.time,
+    }
+
+
+def _parser() -> Parser:
+    parser = Parser("render", "Path-trace a scene. Flags take one dash or two.", (640, 480), 1)
+    parser.add_argument("scene", help="a scene's XML file")
+    parser.add_argument("image", help="the picture to write, such as out.exr or out.png")
+    parser.flag("t", "the number of threads (default 0: one for each core)", type=int, default=0, metavar="THREADS")
+    parser.flag("engine", "what runs the shaders (default auto)", choices=ENGINES, default="auto")
+    parser.flag("policy", "when the interpreter makes a symbol varying (default diverged)", choices=POLICIES)
+    parser.flag("lanes", "the width of all kernels", type=int, choices=WIDTHS)
+    parser.flag("no-jitter", "send every ray through the centre of its pixel", action="store_true")
+    parser.flag("albedo", "show the albedo, times this", type=float, default=0.0, metavar="SCALE")
+    for view, what in _VIEWS.items():
+        parser.flag(view, f"show the {what}", action="store_true")
+    parser.flag("iters", "render this many times", type=int, default=1, metavar="N")
+    parser.flag(
+        "runstats stats profile v", "print each stage's time, and when each group was promoted", action="store_true"
+    )
+    parser.flag("debugnan", "report NaNs and infinities in shaders", action="store_true")
+    parser.flag("options", "OSL's options, as name=value,name=value", action="append", default=[], metavar="LIST")
+    for name, operands in _WITHOUT_EFFECT.items():
+        parser.flag(name, argparse.SUPPRESS, action="store" if operands else "store_true")
+    return parser
+
+
+def run(argv: Sequence[str]) -> int:
+    given = _parser().parse_intermixed_args(argv)
+
+    from tqdm import tqdm
+
+    from batchshade.render import Tracer
+    from batchshade.render.film import image_writer
+
+    started = time.perf_counter()
+    settings = [each for text in given.options for each in text.split(",") if not each.startswith("statistics:")]
+    options = Options(CommandLine(["--options", ",".join(settings), *["--debugnan"] * given.debugnan]))
+    checks = Checks(*(options.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
+    image_writer(given.image)
+    folders = options.folders("searchpath:shader") + options.folders("searchpath:texture")
+    scene = scene_of(given.scene, given, folders, checks=checks, width=given.lanes)
+    for warning in scene.warnings:
+        print(warning, file=sys.stderr)
+    view = next((view for view in _VIEWS if getattr(given, view)), "albedo" if given.albedo > 0 else None)
+    tracer = Tracer(
+        scene,
+        on_log=Printer(repeats=options.switches["error_repeats"]).log,
+        view=view,
+        view_scale=given.albedo if view == "albedo" else 1,
+        jitter=not given.no_jitter,
+        engine=given.engine,
+        policy=given.policy,
+        threads=given.t,
+        lanes=given.lanes,
+        **settings_of(given),
+    )
+    for _ in range(max(given.iters, 1)):
+        film = tracer.film()
+        total = film.counts.size * tracer.settings.samples
+        try:
+            with tqdm(total=total, unit=" paths", unit_scale=True, leave=False, disable=None) as bar:
+                tracer.render(film, bar.update)
+        except KeyboardInterrupt:
+            film.save(given.image)
+            print(
+                f"\nbatchshade: interrupted; {given.image} has {film.counts.sum() / total:.0%} of its samples",
+                file=sys.stderr,
+            )
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)  # an orderly exit would wait for whatever is being compiled
+    film.save(given.image)
+    if given.runstats:
+        lines = [f"rendered {total:,} paths in {time.perf_counter() - started:.2f} s", "processor time by stage:"]
+        lines += [f"  {stage:14}{seconds:8.3f} s" for stage, seconds in sorted(tracer.ledger.stage_seconds.items())]
+        print(
+            *lines,
+            "points shaded by group:",
+            *(f"  {line}" for line in tracer.ledger.engines()),
+            sep="\n",
+            file=sys.stderr,
+        )
+    return 0

@@ -1,0 +1,95 @@
+"""Spheres and quads as triangles, and the displacement of meshes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.errors import InputError
+from batchshade.render.scene import Mesh, Quad, Shape, Sphere, Triple
+from batchshade.runtime.batch import Batch
+
+_SPHERE_RESOLUTION = 64
+_FACES_AT_ONCE = 1 << 16
+
+
+def normalized(vectors: NDArray[Any]) -> NDArray[Any]:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def area_vectors(corners: NDArray[Any]) -> NDArray[Any]:
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+
+def _grid(across: NDArray[Any], down: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The nodes' u and v, row after row, and the two triangles of each cell."""
+    nodes = np.stack(np.meshgrid(across, down), axis=-1).reshape(-1, 2)
+    row = len(across)
+    cells = np.arange(len(nodes)).reshape(-1, row)[:-1, :-1].reshape(-1, 1, 1)
+    return nodes, (cells + np.array([[0, 1, row + 1], [0, row + 1, row]])).reshape(-1, 3)
+
+
+def tessellated(geometry: Sphere | Quad | Mesh) -> Mesh:
+    if isinstance(geometry, Mesh):
+        return _checked(geometry)
+    if isinstance(geometry, Quad):
+        uvs, faces = _grid(*[np.linspace(0, 1, geometry.resolution + 1)] * 2)
+        return Mesh(geometry.corner + uvs @ np.array([geometry.edge_x, geometry.edge_y]), faces, None, uvs[faces])
+    rings = geometry.resolution or _SPHERE_RESOLUTION
+    uvs, faces = _grid(np.linspace(0, 1, 2 * rings + 1), np.concatenate([[0], (np.arange(rings) + 0.5) / rings, [1]]))
+    turn, polar = uvs[:, 0] * math.tau, uvs[:, 1] * math.pi
+    normals = np.stack([-np.sin(polar) * np.sin(turn), np.cos(polar), -np.sin(polar) * np.cos(turn)], axis=1)
+    # The seam and the poles share their vertices, so that displacement leaves no cracks.
+    shared = np.arange(len(uvs)).reshape(rings + 2, -1)
+    shared[:, -1], shared[0], shared[-1] = shared[:, 0], 0, shared[-1, 0]
+    faces = faces[:, ::-1]
+    joined = shared.ravel()[faces]
+    whole = (joined != np.roll(joined, 1, axis=1)).all(axis=1)
+    return Mesh(geometry.center + geometry.radius * normals, joined[whole], normals[faces[whole]], uvs[faces[whole]])
+
+
+def _checked(mesh: Mesh) -> Mesh:
+    vertices, faces = np.asarray(mesh.vertices, float), np.asarray(mesh.faces)
+    if vertices.shape[1:] != (3,) or not np.isfinite(vertices).all():
+        raise InputError("a mesh's vertices must be finite, with shape (n, 3)")
+    if faces.shape[1:] != (3,) or faces.dtype.kind not in "iu" or not ((faces >= 0) & (faces < len(vertices))).all():
+        raise InputError(f"a mesh's faces must have shape (n, 3), and hold vertex numbers below {len(vertices)}")
+    for name, values, size in (("normals", mesh.normals, 3), ("uvs", mesh.uvs, 2)):
+        if values is not None and np.shape(values) != (len(faces), 3, size):
+            raise InputError(f"a mesh's {name} must have shape {(len(faces), 3, size)}, not {np.shape(values)}")
+    return Mesh(vertices, faces, *(None if each is None else np.asarray(each, float) for each in mesh[2:]))
+
+
+def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) -> Mesh:
+    """Each vertex goes to the mean of where its corners are moved. Smooth faces get new normals."""
+    mesh = tessellated(shape.geometry)
+    corners = mesh.vertices[mesh.faces]
+    areas = area_vectors(corners)
+    area, facing = np.linalg.norm(areas, axis=1).sum(), normalized(areas)[:, None].repeat(3, axis=1)
+    is_smooth = (
+        np.zeros((len(corners), 1, 1), bool) if mesh.normals is None else mesh.normals.any(axis=(1, 2), keepdims=True)
+    )
+    normals = facing if mesh.normals is None else np.where(is_smooth, normalized(mesh.normals), facing)
+    uvs = np.zeros((len(corners), 3, 2)) if mesh.uvs is None else mesh.uvs
+    for start in range(0, len(corners), _FACES_AT_ONCE):
+        part = slice(start, start + _FACES_AT_ONCE)
+        points, (u, v) = corners[part].reshape(-1, 3), uvs[part].reshape(-1, 2).T
+        inputs = {"N": normals[part].reshape(-1, 3), "Ng": facing[part].reshape(-1, 3), "I": normalized(points - eye)}
+        moved = move(
+            Batch(P=points, u=u, v=v, surfacearea=area, raytype="displacement", attributes=shape.attributes, **inputs)
+        )  # type: ignore[arg-type]
+        points[:] = np.where(np.isfinite(moved), moved, points)
+
+    def summed(values: NDArray[Any]) -> NDArray[Any]:
+        return np.stack(
+            [np.bincount(mesh.faces.ravel(), each, len(mesh.vertices)) for each in values.reshape(-1, 3).T], 1
+        )
+
+    vertices = summed(corners) / np.maximum(summed(np.ones_like(corners)), 1)
+    normals = normalized(summed(area_vectors(vertices[mesh.faces])[:, None].repeat(3, axis=1)))
+    return Mesh(vertices, mesh.faces, normals[mesh.faces] * is_smooth, mesh.uvs)

@@ -1,0 +1,88 @@
+"""What is rendered: shapes with their materials, a camera and a background."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.api import Group
+from batchshade.errors import Diagnostic
+
+Triple = tuple[float, float, float]
+
+
+class Camera(NamedTuple):
+    """As in testrender, the picture's height at distance 1 is `tan(fov / 2)`: half of what the name suggests."""
+
+    eye: Triple = (0, 0, 0)
+    direction: Triple = (0, 0, -1)
+    up: Triple = (0, 1, 0)
+    fov: float = 90
+
+
+class Sphere(NamedTuple):
+    """Exact, unless it has a `resolution` or is displaced."""
+
+    center: Triple
+    radius: float
+    resolution: int | None = None
+
+
+class Quad(NamedTuple):
+    """A parallelogram. `resolution` matters only if it is displaced."""
+
+    corner: Triple
+    edge_x: Triple
+    edge_y: Triple
+    resolution: int = 1
+
+
+class Mesh(NamedTuple):
+    """`faces` has three vertex numbers to a row, and `normals` and `uvs` a value for each corner of each face.
+
+    A face whose normals are zero is flat.
+    """
+
+    vertices: NDArray[np.floating]
+    faces: NDArray[np.integer]
+    normals: NDArray[np.floating] | None = None
+    uvs: NDArray[np.floating] | None = None
+
+
+@dataclass(eq=False)
+class Material:
+    """Shadow rays are sent to the shapes of one that `is_light`. Others may glow too, but more noisily."""
+
+    name: str
+    surface: Group | None
+    displacement: Group | None = None
+    is_light: bool = False
+
+
+class Shape(NamedTuple):
+    """`attributes` are what `getattribute` finds on it."""
+
+    geometry: Sphere | Quad | Mesh
+    material: Material | None
+    attributes: Mapping[str, Any] = {}
+
+
+@dataclass
+class Scene:
+    """The background is sampled as a light from a square table of `background_resolution`, unless that is 0.
+
+    Russian roulette starts at bounce `rr_depth`. `folders` are searched for textures.
+    """
+
+    shapes: list[Shape] = field(default_factory=list)
+    camera: Camera = field(default_factory=Camera)
+    background: Material | None = None
+    background_resolution: int = 1024
+    max_bounces: int = 1_000_000
+    rr_depth: int = 5
+    folders: list[str] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)

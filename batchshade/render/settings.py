@@ -1,0 +1,59 @@
+"""How a scene is rendered."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+
+from batchshade.api.group import ENGINES, POLICIES, WIDTHS
+from batchshade.errors import InputError
+
+VIEWS = ("albedo", "normals", "geonormals", "utangents", "vtangents", "uvs")
+_LIMITS = {
+    "width": (1, 65535),
+    "height": (1, 65535),
+    "samples": (1, 1 << 24),
+    "seed": (0, 2**31 - 1),
+    "threads": (0, 1024),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`samples` are for each pixel. `view` shows one of `VIEWS`, times `view_scale`, in place of the lit picture.
+
+    The rest leave the picture as it is. `threads` of 0 is one for each core, and `lanes` is the width of the
+    renderer's own kernels. With `itemizes` every batch is timed, and with `counts` its assignments are counted too.
+    """
+
+    width: int = 640
+    height: int = 480
+    samples: int = 1
+    seed: int = 0
+    time: float = 0.0
+    jitter: bool = True
+    view: str | None = None
+    view_scale: float = 1.0
+    engine: str = "auto"
+    policy: str | None = None
+    threads: int = 0
+    lanes: int | None = None
+    itemizes: bool = False
+    counts: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _LIMITS.items():
+            if not isinstance(value := getattr(self, name), int) or not least <= value <= most:
+                raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+        for name in ("time", "view_scale"):
+            if not isinstance(value := getattr(self, name), int | float) or not math.isfinite(value):
+                raise InputError(f"{name} must be a finite number, not {value!r}")
+        choices = {"view": (None, *VIEWS), "engine": ENGINES, "policy": (None, *POLICIES), "lanes": (None, *WIDTHS)}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(map(str, allowed))}, not {getattr(self, name)!r}")
+
+    @property
+    def thread_count(self) -> int:
+        return self.threads or os.cpu_count() or 1

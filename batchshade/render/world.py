@@ -1,0 +1,108 @@
+"""A scene made ready for waves: its tables, and the stages' kernels. All threads share it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from batchshade.api.lane_kernel import LaneKernel, packed
+from batchshade.bsdf.palette import Palette, standard_closures
+from batchshade.lanes.graph import Node, walk
+from batchshade.render import camera
+from batchshade.render.ledger import Ledger
+from batchshade.render.meshes import displaced
+from batchshade.render.primitives import Primitives
+from batchshade.render.records import Gain
+from batchshade.render.scatter import Depths, Lighting
+from batchshade.render.scene import Scene, Shape
+from batchshade.render.settings import Settings
+from batchshade.render.shade import OUTPUTS, Look, globals_read
+from batchshade.render.surface import Globals
+from batchshade.runtime.batch import Batch
+from batchshade.runtime.renderer import Renderer
+from batchshade.runtime.tape import Layout
+from batchshade.runtime.textures import Textures
+from batchshade.stdlib.closures import Component
+
+UNSHADED = 0  # the number of a look
+# A light that reads no more than this shines alike from every point of a primitive, and in every direction.
+_STEADY = {"surfacearea"}
+
+
+class World:
+    def __init__(self, scene: Scene, settings: Settings, ledger: Ledger, textures: Textures | None) -> None:
+        self.scene, self.settings, self.ledger = scene, settings, ledger
+        picture = scene.camera, settings.width, settings.height
+        self.renderer = Renderer(
+            transforms=camera.spaces_of(*picture),
+            attributes=camera.attributes_of(*picture, settings.time),
+            textures=Textures(search_paths=filter(None, scene.folders)) if textures is None else textures,
+        )
+        self.renderer.closures = standard_closures()
+        self.primitives = primitives = Primitives(list(map(self._geometry, scene.shapes)))
+        self.looks, self._numbers = [Look(None, {})], dict[Hashable, int]()
+        of_shapes = np.array([self._look(Look(*shape[1:])) for shape in scene.shapes], np.int32)
+        self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))
+        self.background = self._look(Look(scene.background, {}))
+        reads = [globals_read(look, self.renderer) for look in self.looks]
+        self.wanted = frozenset(Globals._fields).intersection(Globals._fields if settings.view else set().union(*reads))
+        is_light = np.array([bool(look.material and look.material.is_light) for look in self.looks])
+        self.lights = np.flatnonzero(is_light[self.primitive_looks[:-1]] & (primitives.area > 0))
+        self.lights_are_steady = all(reads[number] <= _STEADY for number in np.flatnonzero(is_light))
+        self.lighting = Lighting(
+            bool(len(self.lights)), self.background != UNSHADED and scene.background_resolution > 0
+        )
+        self.palette = self._palette()
+        self.arrays: dict[str, Any] = primitives.arrays | {
+            "lens": camera.lens_of(*picture, jitter=settings.jitter),
+            "depths": packed(Depths, 1, last=scene.max_bounces, roulette=scene.rr_depth).words.T,
+            "view scale": packed(Gain, 1, color=settings.view_scale).words.T,
+        }
+
+    def _geometry(self, shape: Shape) -> Any:
+        group = shape.material.displacement if shape.material else None
+        if group is None:
+            return shape.geometry
+
+        def move(batch: Batch) -> Any:
+            batch.columns["time"] = Batch(time=self.settings.time).columns["time"]
+            result = group.shade(batch, outputs="P", engine=self.settings.engine, renderer=self.renderer)
+            self.ledger.note_log(result.log)
+            return result["P"]
+
+        return displaced(shape, self.scene.camera.eye, move)
+
+    def _look(self, look: Look) -> int:
+        """Its number. Shapes with one material and the same attributes are shaded together."""
+        if not look.group:
+            return UNSHADED
+        key = look.material, id(look.attributes) if look.attributes else None
+        if key not in self._numbers:
+            self._numbers[key] = len(self.looks)
+            self.looks.append(look)
+        return self._numbers[key]
+
+    def _palette(self) -> Palette:
+        """Of every closure that any group can make, so that one kernel scatters at all the hits."""
+        layouts, most = [], 1
+        for group in dict.fromkeys(filter(None, (look.group for look in self.looks))):
+            variant = group.variant(OUTPUTS)
+            nodes = (each for each in walk(variant.function.body) if isinstance(each, Node))
+            own = [Layout.of(node, [True] * len(node.args), 1) for node in nodes if isinstance(node.data, Component)]
+            layouts += own if variant.has_closures else [Layout(Component("emission", (), ()), (), 1)]
+            most = max(most, len(own))
+        return Palette.of(layouts, min(most, 16))
+
+    def kernel(self, body: Callable[..., Any], static: tuple[Hashable, ...], *inputs: Any) -> LaneKernel:
+        with self.ledger.compiling:
+            return _kernel(body, static, inputs, self.settings.lanes)
+
+
+@functools.lru_cache(64)
+def _kernel(
+    body: Callable[..., Any], static: tuple[Hashable, ...], inputs: tuple[Any, ...], lanes: int | None
+) -> LaneKernel:
+    return LaneKernel(functools.partial(body, *static), *inputs, width=lanes)
