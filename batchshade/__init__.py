@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from batchshade.api import Group, Interactive, Interpolated, Layer, Parameter, Result, Shader, compile, load, load_group
+from batchshade.api.shader import shader
 from batchshade.errors import CompileError, Error, InputError, ShadeError
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.closure_tables import ClosureTable, ClosureTables
@@ -56,6 +57,7 @@ __all__ = [
     "compile",
     "load",
     "load_group",
+    "shader",
     "operation",
 ]
 

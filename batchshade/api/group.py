@@ -16,9 +16,11 @@ from batchshade.api.layer import Layer, network_of
 from batchshade.api.outputs import output_arrays
 from batchshade.api.repeat import Repeat
 from batchshade.api.result import Result
+from batchshade.api.saved import options_to_save
 from batchshade.api.variant import Variant
 from batchshade.errors import InputError, did_you_mean
-from batchshade.frontend import group_text
+from batchshade.frontend import group_text, is_shader_file, saved_group
+from batchshade.frontend.files import FilePath, write_text
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.network import Network, scalars_for
 from batchshade.ir.shader import Kind, Scalar
@@ -174,6 +176,18 @@ class Group:
     def to_text(self) -> str:
         """In OSL's serialised form, which `load_group` and OSL itself read."""
         return group_text.write(self.network)
+
+    def save(self, path: FilePath) -> None:
+        """Write one file for `load` that needs no sources. Glue is code, so it is left out."""
+        if is_shader_file(file := os.fspath(path)):
+            raise InputError(f"'{file}' would be loaded as a shader: end a group's name otherwise, as in .bsgroup")
+        write_text(file, saved_group.write(self.network, options_to_save(self._options, self.policy, self._width)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Kernels do not pickle: the copy compiles its own, or finds them in the disk cache."""
+        own = self._options
+        rebuild = functools.partial(Group.from_network, checks=own.checks, lazy=own.lazy, glue=own.glue)
+        return functools.partial(rebuild, policy=self.policy, width=self._width), (self.network,)
 
     def __repr__(self) -> str:
         return f"<Group of {', '.join(layer.name for layer in self.network.layers)}>"

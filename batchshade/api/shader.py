@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from batchshade import frontend
 from batchshade.api.group import Group
 from batchshade.api.layer import Layer
 from batchshade.api.result import Named, Result
-from batchshade.errors import Diagnostic
-from batchshade.frontend import group_text, osl
-from batchshade.frontend.files import FilePath, read_text
+from batchshade.api.saved import saved_options
+from batchshade.errors import CompileError, Diagnostic, InputError, Location
+from batchshade.frontend import group_text, osl, saved_group
+from batchshade.frontend.files import FilePath, read_text, write_text
+from batchshade.ir import oso
+from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import shape_of
@@ -55,35 +58,102 @@ class Shader:
     def __repr__(self) -> str:
         return f"<Shader {self.name}({', '.join(self.params)})>"
 
+    def save(self, path: FilePath) -> None:
+        """As a `.oso` file, which OSL's own runtime reads too."""
+        write_text(path, oso.write(self.program))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shader, (self.program, self.warnings)
+
     @cached_property
     def _group(self) -> Group:
         return Group(self.layer())
 
 
-def load(path: FilePath, *, include_dirs: Iterable[FilePath] = (), defines: osl.Defines | None = None) -> Shader:
-    """A shader from a file of any kind that a front end reads."""
-    return Shader(frontend.load(path, include_dirs=include_dirs, defines=defines))
+def load(
+    path: FilePath,
+    *,
+    include_dirs: Iterable[FilePath] = (),
+    defines: osl.Defines | None = None,
+    lights: Iterable[Shader | Layer] | None = None,
+) -> Any:
+    """A `Shader` from a file of any kind that a front end reads, or a `Group` from one that `Group.save` wrote.
+
+    `lights` are compiled into the light loops of an RSL shader.
+    """
+    file = os.fspath(path)
+    if not frontend.is_shader_file(file) and saved_group.is_saved_group(text := read_text(file)):
+        return _saved_group(text, file, {})
+    if lights is not None and frontend.language_of(file) != "rsl":
+        raise InputError(f"lights are compiled into an RSL shader, and '{file}' is not a .sl file")
+    return Shader(frontend.load(file, include_dirs=include_dirs, defines=defines, lights=_lights(lights)))
 
 
 def compile(
-    text: str, file: str = "<source>", *, include_dirs: Iterable[FilePath] = (), defines: osl.Defines | None = None
+    text: str,
+    file: str = "<source>",
+    *,
+    language: str | None = None,
+    include_dirs: Iterable[FilePath] = (),
+    defines: osl.Defines | None = None,
+    lights: Iterable[Shader | Layer] | None = None,
 ) -> Shader:
-    """A shader from OSL source. `file` names it in messages."""
-    compiled = osl.compile_source(text, file, include_dirs=include_dirs, defines=defines)
+    """A shader from source. `file` names it in messages. `language` is "osl", or "rsl" if that name ends in .sl."""
+    language, settings = (
+        language or frontend.language_of(file),
+        osl.Settings(include_dirs=include_dirs, defines=defines),
+    )
+    compiled = frontend.compile_source(text, file, language, _lights(lights), **settings)
     return Shader(compiled.program, compiled.warnings)
 
 
+@overload
+def shader(function: Callable[..., Any], /) -> Shader: ...
+@overload
+def shader(*, kind: str = "shader", **metadata: Any) -> Callable[[Callable[..., Any]], Shader]: ...
+def shader(function: Any = None, /, *, kind: str = "shader", **metadata: Any) -> Any:
+    """A decorator that compiles an annotated function. `batchshade.lib` has the names that it may use."""
+    from batchshade.frontend import python
+
+    def compiled(function: Callable[..., Any]) -> Shader:
+        return Shader(python.compile_function(function, kind, metadata))
+
+    return compiled if function is None else compiled(function)
+
+
 def load_group(path: FilePath, *, search_paths: Iterable[FilePath] = (), **options: Any) -> Group:
-    """A group from OSL's group text. Its shaders are looked for in `search_paths`, then beside the file."""
-    file, programs = os.fspath(path), dict[str, Program]()
-    folders = [*map(os.fspath, search_paths), os.path.dirname(file)]
+    """A saved group, or one in OSL's group text, whose shaders are looked for in `search_paths`, then beside it."""
+    file, text, programs = os.fspath(path), read_text(path), dict[str, Program]()
+    if saved_group.is_saved_group(text):
+        return _saved_group(text, file, options)
+    folders = [*(os.fspath(folder) for folder in search_paths), os.path.dirname(file)]
 
     def find(name: str) -> Program:
         if name not in programs:
             programs[name] = frontend.load(frontend.find(name, folders))
         return programs[name]
 
-    return Group.from_network(group_text.read(read_text(file), file, find), **options)
+    return Group.from_network(group_text.read(text, file, find), **options)
+
+
+def _saved_group(text: str, file: str, options: Mapping[str, Any]) -> Group:
+    network, saved = saved_group.read(text, file)
+    try:
+        return Group.from_network(network, **{**saved_options(saved), **options})
+    except InputError as error:
+        raise CompileError.at(Location(file), str(error)) from None
+
+
+def _lights(lights: Iterable[Shader | Layer] | None) -> list[Instance] | None:
+    if lights is None:
+        return None
+    instances = []
+    for light in lights if isinstance(lights, Iterable) else [lights]:
+        layer = light.layer() if isinstance(light, Shader) else light
+        if not isinstance(layer, Layer) or layer.sources:
+            raise InputError(f"a light is a shader, or a layer of one with no connections, not {light!r:.80}")
+        instances.append(layer.instance)
+    return instances
 
 
 def _parameter(symbol: Symbol) -> Parameter:

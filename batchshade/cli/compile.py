@@ -1,4 +1,4 @@
-"""`batchshade compile`: OSL source to `.oso`, with the flags of oslc."""
+"""`batchshade compile`: OSL, RSL or Python to `.oso`, with the flags of oslc."""
 
 from __future__ import annotations
 
@@ -6,19 +6,23 @@ import os
 import sys
 from dataclasses import dataclass, field
 
+from batchshade import frontend
 from batchshade.errors import InputError, did_you_mean
 from batchshade.frontend import osl
-from batchshade.frontend.files import read_text
+from batchshade.frontend.files import read_text, write_text
 from batchshade.ir import oso
+from batchshade.ir.network import Instance
 
 USAGE = """\
-usage: batchshade compile [options] FILE.osl ...
+usage: batchshade compile [options] FILE ...
 
+A .sl file is RenderMan Shading Language, a .py file is run as Python for its shader, and any other is OSL.
 Options take one dash or two.
   -o FILE         write here, rather than to NAME.oso, where NAME is the shader's name
   -IFOLDER        also look here for #include files
   -DNAME[=VALUE]  define a macro
   -UNAME          undefine a macro
+  -light FILE     a light shader for the light loops of RSL, in place of the default two; may be repeated
   -Werror         treat warnings as errors
   -q              print only errors
   -v              also list the files read
@@ -31,7 +35,7 @@ Options take one dash or two.
   -O0, -O1, -O2, -O, -Wall, -buffer
                   accepted, with no effect: shaders are optimised when they are linked"""
 
-_WITH_VALUE = ("MF", "MT", "o", "I", "D", "U")
+_WITH_VALUE = ("MF", "MT", "o", "light", "I", "D", "U")
 _RULE_FLAGS = ("M", "MM", "MD", "MMD")
 _SWITCHES = (*_RULE_FLAGS, "h", "q", "v", "E", "Werror", "embed-source", "O", "O0", "O1", "O2", "Wall", "buffer")
 _LONG_NAMES = {
@@ -49,6 +53,7 @@ class _Options:
     switches: set[str] = field(default_factory=set)
     values: dict[str, str] = field(default_factory=dict)
     include_dirs: list[str] = field(default_factory=list)
+    lights: list[str] = field(default_factory=list)
     defines: dict[str, str | None] = field(default_factory=dict)
 
 
@@ -77,13 +82,15 @@ def _parse(argv: list[str]) -> _Options:
         elif flag in _SWITCHES:
             options.switches.add(flag)
         elif name := next(
-            (each for each in _WITH_VALUE if flag == each or (each != "o" and flag.startswith(each))), ""
+            (each for each in _WITH_VALUE if flag == each or (each not in ("o", "light") and flag.startswith(each))), ""
         ):
             value = flag[len(name) :] or next(words, "")
             if not value:
                 raise InputError(f"option '{word}' needs a value")
             if name == "I":
                 options.include_dirs.append(value)
+            elif name == "light":
+                options.lights.append(value)
             elif name in ("D", "U"):
                 macro, equals, body = value.partition("=")
                 options.defines[macro] = None if name == "U" else body if equals else "1"
@@ -100,8 +107,7 @@ def _compile(file: str, options: _Options) -> None:
     settings = osl.Settings(
         include_dirs=options.include_dirs, defines=options.defines, warnings_are_errors="Werror" in switches
     )
-    only_preprocesses = switches & {"E", "M", "MM"}
-    result = (osl.preprocess_source if only_preprocesses else osl.compile_source)(text, file, **settings)
+    result = _translate(text, file, options, settings)
     if "q" not in switches:
         for warning in result.warnings:
             print(warning, file=sys.stderr)
@@ -114,12 +120,36 @@ def _compile(file: str, options: _Options) -> None:
         if os.path.exists(output) and os.path.samefile(output, file):
             raise InputError(f"'{output}' is the source: the compiled shader would overwrite it")
         if "embed-source" in switches:
-            compiled += f"%preprocessed_source\n{osl.preprocess_source(text, file, **settings).text}"
-        _save(output, compiled)
+            compiled += f"%preprocessed_source\n{_preprocess(text, file, settings).text}"
+        write_text(output, compiled)
         if "q" not in switches:
             print(f"Compiled {file} -> {output}")
     elif "E" in switches:
         print(result.text, end="")
+
+
+def _translate(text: str, file: str, options: _Options, settings: osl.Settings) -> osl.Compiled | osl.Preprocessed:
+    if options.switches & {"E", "M", "MM"}:
+        return _preprocess(text, file, settings)
+    if _is_python(file):
+        return osl.Compiled(frontend.load(file), (), ())
+    programs = [frontend.load(frontend.find(name), include_dirs=options.include_dirs) for name in options.lights]
+    lights = [Instance(program.name, program) for program in programs]
+    return frontend.compile_source(text, file, frontend.language_of(file), lights or None, **settings)
+
+
+def _preprocess(text: str, file: str, settings: osl.Settings) -> osl.Preprocessed:
+    if _is_python(file):
+        return osl.Preprocessed(text, (), ())
+    if frontend.language_of(file) == "osl":
+        return osl.preprocess_source(text, file, **settings)
+    from batchshade.frontend import rsl
+
+    return rsl.preprocess_source(text, file, **settings)
+
+
+def _is_python(file: str) -> bool:
+    return file.lower().endswith(".py")
 
 
 def _write_rule(file: str, dependencies: tuple[str, ...], options: _Options) -> None:
@@ -128,14 +158,6 @@ def _write_rule(file: str, dependencies: tuple[str, ...], options: _Options) -> 
     needs = " \\\n  ".join(path.replace(" ", "\\ ") for path in (file, *listed))
     rule = f"{values.get('MT') or values.get('o') or stem + '.oso'}: {needs}\n"
     if "MF" in values or not options.switches & {"M", "MM"}:
-        _save(values.get("MF", f"{stem}.d"), rule)
+        write_text(values.get("MF", f"{stem}.d"), rule)
     else:
         print(rule, end="")
-
-
-def _save(path: str, text: str) -> None:
-    try:
-        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"cannot write '{path}': {error.strerror}") from None

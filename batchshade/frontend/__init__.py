@@ -4,19 +4,51 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Unpack
 
 from batchshade.errors import InputError
 from batchshade.frontend import osl
 from batchshade.frontend.files import FilePath, read_text
 from batchshade.ir import oso
+from batchshade.ir.network import Instance
 from batchshade.ir.shader import Program
 
-EXTENSIONS = (".oso", ".osl", ".mtlx")
+# Those that a name may leave out. Loading a .py file runs it, so that must be asked for in full.
+_IMPLIED = (".oso", ".osl", ".sl", ".mtlx")
+EXTENSIONS = (*_IMPLIED, ".py")
+LANGUAGES = ("osl", "rsl")
 _MATERIALX = re.compile(r"(?P<file>.*\.mtlx)(?:#(?P<material>[\w:/]+))?", re.IGNORECASE | re.DOTALL)
 
 
-def load(path: FilePath, *, include_dirs: Iterable[FilePath] = (), defines: osl.Defines | None = None) -> Program:
+def is_shader_file(file: str) -> bool:
+    return file.lower().endswith(EXTENSIONS) or _MATERIALX.fullmatch(file) is not None
+
+
+def language_of(file: str) -> str:
+    return "rsl" if file.lower().endswith(".sl") else "osl"
+
+
+def compile_source(
+    text: str, file: str, language: str, lights: Sequence[Instance] | None = None, **settings: Unpack[osl.Settings]
+) -> osl.Compiled:
+    """`lights` are for the light loops of RSL."""
+    if language not in LANGUAGES:
+        raise InputError(f"language must be {' or '.join(map(repr, LANGUAGES))}, not {language!r}")
+    if language == "osl":
+        return osl.compile_source(text, file, **settings)
+    from batchshade.frontend import rsl
+
+    return rsl.compile_source(text, file, lights, **settings)
+
+
+def load(
+    path: FilePath,
+    *,
+    include_dirs: Iterable[FilePath] = (),
+    defines: osl.Defines | None = None,
+    lights: Sequence[Instance] | None = None,
+) -> Program:
     """Compile or read the shader in a file, as its extension says."""
     file = os.fspath(path)
     extension = os.path.splitext(file)[1].lower()
@@ -24,8 +56,13 @@ def load(path: FilePath, *, include_dirs: Iterable[FilePath] = (), defines: osl.
         from batchshade.frontend import materialx
 
         return materialx.load(document["file"], document["material"] or "", include_dirs)
-    if extension == ".osl":
-        return osl.compile_source(read_text(file), file, include_dirs=include_dirs, defines=defines).program
+    if extension in (".osl", ".sl"):
+        settings = osl.Settings(include_dirs=include_dirs, defines=defines)
+        return compile_source(read_text(file), file, language_of(file), lights, **settings).program
+    if extension == ".py":
+        from batchshade.frontend import python
+
+        return python.load(file)
     if extension == ".oso":
         return oso.read(read_text(file), file)
     raise InputError(f"cannot load '{file}': the name of a shader file ends in {' or '.join(EXTENSIONS)}")
@@ -35,7 +72,7 @@ def find(name: str, folders: Iterable[str] = ()) -> str:
     """The file that a shader's name stands for, with or without its extension, in `folders` or the current one."""
     if (document := _MATERIALX.fullmatch(name)) and document["material"]:
         return f"{find(document['file'], folders)}#{document['material']}"
-    endings = ("",) if name.lower().endswith(EXTENSIONS) else EXTENSIONS
+    endings = ("",) if name.lower().endswith(EXTENSIONS) else _IMPLIED
     folders = [*filter(None, folders), ""]
     for folder in folders:
         for ending in endings:

@@ -8,12 +8,14 @@ from contextlib import AbstractContextManager, contextmanager
 from batchshade.errors import Location
 from batchshade.ir import verify
 from batchshade.ir.shader import Instruction, Kind, Metadatum, Program, Scalar, Symbol
-from batchshade.types import FLOAT, GLOBALS, INT, STRING, Type
+from batchshade.types import BASIC_TYPES, FLOAT, GLOBALS, INT, STRING, Type
 
 MAX_INSTRUCTIONS = 500_000
 MAX_SYMBOLS = 500_000
 
 LITERAL_TYPES = {int: INT, float: FLOAT, str: STRING}
+# A `.oso` file cannot give these to a shader's own symbols.
+RESERVED_NAMES = frozenset({*GLOBALS, *BASIC_TYPES, "closure", "struct", "void"})
 
 
 class TooLarge(Exception):
@@ -63,7 +65,7 @@ class Builder:
         """A free name for a local, prefixed as oslc marks an inner scope if need be; with no name, for a temp."""
         if not name:
             return f"$tmp{len(self._symbols)}"
-        return f"___{len(self._symbols)}_{name}" if name in self._symbols or name in GLOBALS else name
+        return f"___{len(self._symbols)}_{name}" if name in self._symbols or name in RESERVED_NAMES else name
 
     def local(self, name: str, type: Type) -> Symbol:
         return self.symbol(self.unique_name(name), Kind.LOCAL, type)
@@ -105,6 +107,27 @@ class Builder:
     def function(self, name: str) -> AbstractContextManager[Block]:
         """Emit an inlined function's body, which `return` leaves."""
         return self._block(self.emit("functioncall", (self.literal(name),), "r"))
+
+    def include(self, program: Program, sections: Sequence[range], stand_ins: dict[Symbol, Symbol]) -> None:
+        """Emit parts of another program as one function, with new symbols for those that have no stand-in."""
+        symbols = dict(stand_ins)
+
+        def own(symbol: Symbol) -> Symbol:
+            if symbol not in symbols:
+                if symbol.kind is Kind.CONST:
+                    symbols[symbol] = self.constant(symbol.type, symbol.values)
+                else:
+                    symbols[symbol] = (
+                        self.global_(symbol.name) if symbol.kind is Kind.GLOBAL else self.temp(symbol.type)
+                    )
+            return symbols[symbol]
+
+        with self.function(program.name):
+            for section in sections:
+                shift = len(self._code) - section.start
+                for each in program.code[section.start : section.stop]:
+                    copy = self.emit("return" if each.op == "exit" else each.op, [*map(own, each.args)], each.access)
+                    copy.location, copy.jumps = each.location, tuple(jump + shift for jump in each.jumps)
 
     @contextmanager
     def _block(self, instruction: Instruction) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""Reading source files."""
+"""Reading and writing text files."""
 
 from __future__ import annotations
 
@@ -25,3 +25,11 @@ def read_text(path: FilePath) -> str:
     except ValueError as error:
         reason = str(error)
     raise InputError(f"cannot read '{os.fspath(path)}': {reason}")
+
+
+def write_text(path: FilePath, text: str) -> None:
+    try:
+        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"cannot write '{os.fspath(path)}': {error.strerror}") from None

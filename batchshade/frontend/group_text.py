@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
+from batchshade.frontend import saved_group
 from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.oso_values import quote, spell, unquote
 from batchshade.ir.shader import Program, Scalar, Symbol
@@ -41,6 +42,8 @@ class _Pending(NamedTuple):
 
 def read(text: str, file: str, find_shader: Callable[[str], Program]) -> Network:
     """`file` names the text in errors. `find_shader` raises an InputError for a name that it does not know."""
+    if saved_group.is_saved_group(text):
+        return saved_group.read(text, file).network
     return _Reader(text.removeprefix("\ufeff"), file, find_shader).read()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,6 +18,7 @@ from batchshade.frontend.osl.preprocessor import STDOSL, Defines, Preprocessor, 
 from batchshade.frontend.osl.report import Report
 from batchshade.frontend.osl.scopes import Names
 from batchshade.frontend.osl.tokens import Source, Token, split_lines
+from batchshade.frontend.osl.typed import Shader
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.shader import Program
 
@@ -46,23 +48,20 @@ class Settings(TypedDict, total=False):
 
 def compile_source(text: str, file: str = "<source>", **settings: Unpack[Settings]) -> Compiled:
     """Compile one shader, or raise CompileError. `file` names it, and its folder is searched for includes."""
-    with _compilation(text, file, settings) as (source, report):
+    with compilation(text, file, settings) as (source, report):
         tokens, dependencies = _preprocess(source, report, settings)
-        shader = check(parse(tokens, report), _library()[1], report)
-        report.stop_if_failed()
-        if shader is None:
-            raise report.fatal(source.start, "the file has no shader in it")
+        shader = the_shader(check(parse(tokens, report), standard_library()[1], report), source, report)
         return Compiled(generate(shader, report), tuple(report.diagnostics), dependencies)
 
 
 def preprocess_source(text: str, file: str = "<source>", **settings: Unpack[Settings]) -> Preprocessed:
-    with _compilation(text, file, settings) as (source, report):
+    with compilation(text, file, settings) as (source, report):
         tokens, dependencies = _preprocess(source, report, settings)
         return Preprocessed(as_text(tokens), tuple(report.diagnostics), dependencies)
 
 
 @contextmanager
-def _compilation(text: str, file: str, settings: Settings) -> Iterator[tuple[Source, Report]]:
+def compilation(text: str, file: str, settings: Settings) -> Iterator[tuple[Source, Report]]:
     source, report = Source(file, split_lines(text)), Report(settings.get("warnings_are_errors", False))
     with deep_recursion():
         try:
@@ -73,19 +72,38 @@ def _compilation(text: str, file: str, settings: Settings) -> Iterator[tuple[Sou
     report.stop_if_failed()
 
 
-def _preprocess(source: Source, report: Report, settings: Settings) -> tuple[list[Token], tuple[str, ...]]:
-    preprocessor = Preprocessor(report, _library()[0], settings.get("include_dirs", ()))
+def preprocess(
+    source: Source, report: Report, settings: Settings, macros: dict[str, Macro]
+) -> tuple[list[Token], tuple[str, ...]]:
+    """The tokens, and the paths of the files included."""
+    preprocessor = Preprocessor(report, macros, settings.get("include_dirs", ()))
     preprocessor.define(settings.get("defines") or {})
-    return preprocessor.run(source), (STDOSL, *preprocessor.included)
+    return preprocessor.run(source), tuple(preprocessor.included)
+
+
+def _preprocess(source: Source, report: Report, settings: Settings) -> tuple[list[Token], tuple[str, ...]]:
+    tokens, included = preprocess(source, report, settings, standard_library()[0])
+    return tokens, (STDOSL, *included)
+
+
+def the_shader(checked: Shader | None, source: Source, report: Report) -> Shader:
+    report.stop_if_failed()
+    if checked is None:
+        raise report.fatal(source.start, "the file has no shader in it")
+    return checked
+
+
+def bundled_source(path: str) -> Source:
+    return Source(os.path.basename(path), split_lines(read_text(path)), is_bundled=True)
 
 
 @cache
-def _library() -> tuple[dict[str, Macro], Names]:
+def standard_library() -> tuple[dict[str, Macro], Names]:
     """The macros and names that stdosl.h leaves, which are the same for every compilation."""
     report = Report()
     preprocessor = Preprocessor(report, {})
     preprocessor.define(_VERSION)
-    tokens = preprocessor.run(Source("stdosl.h", split_lines(read_text(STDOSL)), is_bundled=True))
+    tokens = preprocessor.run(bundled_source(STDOSL))
     names = declare_library(parse(tokens, report))
     report.stop_if_failed()
     return preprocessor.macros.defined, names

@@ -27,20 +27,12 @@ _TYPE_WORDS = ("closure", *sorted(TYPE_NAMES))
 
 
 def check(declarations: Sequence[syntax.Node], library: Names, report: Report) -> typed.Shader | None:
-    checker, shader = _Checker(library, report), None
-    for node in declarations:
-        if not (isinstance(node, syntax.Function) and node.type_name.text in SHADER_KINDS):
-            checker.statement(node)
-        elif shader:
-            report.error(node.at, f"a file holds one shader, and this has '{shader.name.text}' already")
-        else:
-            shader = checker.shader(node)
-    return shader
+    return Checker(library, report).file(declarations, SHADER_KINDS)
 
 
-def declare_library(functions: Sequence[syntax.Node]) -> Names:
+def declare_library(functions: Sequence[syntax.Node], outer: Names = GLOBAL_NAMES) -> Names:
     """The names that every file starts with. A body is checked when first called, against these names alone."""
-    checker = _Checker(GLOBAL_NAMES, Report())
+    checker = Checker(outer, Report())
     names = checker.scopes.stack[0]
 
     def declare(node: syntax.Function) -> None:
@@ -48,7 +40,7 @@ def declare_library(functions: Sequence[syntax.Node]) -> Names:
 
         @cache
         def body() -> typed.Body:
-            own = _Checker(names, Report())
+            own = Checker(names, Report())
             checked = own.body(node, signature)
             own.report.stop_if_failed()
             return checked
@@ -62,7 +54,7 @@ def declare_library(functions: Sequence[syntax.Node]) -> Names:
 
 
 @dataclass
-class _Frame:
+class Frame:
     """The function being checked. The shader has no result."""
 
     result: Type | None = None
@@ -70,12 +62,23 @@ class _Frame:
     has_return: bool = False
 
 
-class _Checker(ExpressionChecker):
+class Checker(ExpressionChecker):
     def __init__(self, outermost: Names, report: Report) -> None:
         super().__init__(outermost, report)
-        self._frame = _Frame()
+        self._frame = Frame()
         # For each struct: how many members it has at all levels, and whether any is an array.
         self._contents: dict[str, tuple[int, bool]] = {}
+
+    def file(self, declarations: Sequence[syntax.Node], shader_kinds: Sequence[str]) -> typed.Shader | None:
+        shader = None
+        for node in declarations:
+            if not (isinstance(node, syntax.Function) and node.type_name.text in shader_kinds):
+                self.statement(node)
+            elif shader:
+                self.report.error(node.at, f"a file holds one shader, and this has '{shader.name.text}' already")
+            else:
+                shader = self.shader(node)
+        return shader
 
     # Types
 
@@ -190,7 +193,7 @@ class _Checker(ExpressionChecker):
 
     def body(self, node: syntax.Function, signature: Signature) -> typed.Body:
         outer = self._frame, self.size
-        self._frame, self.size = _Frame(signature.result), 0
+        self._frame, self.size = Frame(signature.result), 0
         self.enclosing.append(signature.name)
         with self.scopes.inner():
             parameters = []

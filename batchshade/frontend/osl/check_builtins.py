@@ -55,11 +55,15 @@ def _is_output_option(written: tuple[str, ...], name: Node, value: Node) -> bool
     return isinstance(value, Reference | Field | Index)
 
 
+def conversions_in(format: str) -> list[str]:
+    return [each for each in _CONVERSION.findall(format) if each != "%%"]
+
+
 def _check_format(name: str, format: Node, arguments: list[Node], report: Report) -> None:
     if not isinstance(format, Constant):
         report.warning(format.at, f"the format of {name}() is not a literal, so its arguments cannot be checked")
         return
-    conversions = [each for each in _CONVERSION.findall(str(format.values[0])) if each != "%%"]
+    conversions = conversions_in(str(format.values[0]))
     if len(conversions) != len(arguments):
         raise Invalid(format.at, f"this format takes {len(conversions)} arguments, but is given {len(arguments)}")
     for position, (conversion, argument) in enumerate(zip(conversions, arguments, strict=True), 1):

@@ -33,6 +33,7 @@ from batchshade.frontend.osl.syntax import Expression
 from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.osl.typed import Constant, Node, Operation, Variable
 from batchshade.ir.oso_values import float32, int32, zeros
+from batchshade.ir.verify import size_fault
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING, UNSIZED, VOID, Type
 
 MAX_INLINED_SIZE = 2_000_000
@@ -91,6 +92,10 @@ class ExpressionChecker:
             raise Invalid(at, f"cannot assign a value of type '{given}' to a '{to}'")
         return convert(value, to)
 
+    def refuse_if_too_large(self, at: Token, type: Type) -> None:
+        if fault := size_fault(type, 0):
+            raise Invalid(at, fault)
+
     # Variables
 
     def _name(self, node: Expression, expected: Type) -> Node:
@@ -107,7 +112,9 @@ class ExpressionChecker:
         return typed.Reference(node.at, meaning.type, meaning)
 
     def _member(self, node: Expression, expected: Type) -> Node:
-        base, at = self.expression(node.operands[0]), node.at
+        return self.member(node.at, self.expression(node.operands[0]))
+
+    def member(self, at: Token, base: Node) -> Node:
         fields = self.structs.get(base.type.struct, {})
         if at.text in fields:
             type = fields[at.text]
@@ -147,7 +154,7 @@ class ExpressionChecker:
         else:
             mark, operand = at.text[0], literal(at, 1)
         before = Variable("", target.type)
-        value = self._operate(at, mark, typed.Reference(target.at, target.type, before), operand)
+        value = self.operate(at, mark, typed.Reference(target.at, target.type, before), operand)
         value = self.for_assignment(at, value, target.type)
         return typed.Assign(at, target.type, target, value, before, yields_before=node.form == "postfix")
 
@@ -160,7 +167,9 @@ class ExpressionChecker:
     # Operators
 
     def _unary(self, node: Expression, expected: Type) -> Node:
-        at, operand = node.at, self.expression(node.operands[0], expected)
+        return self.operate_on_one(node.at, self.expression(node.operands[0], expected))
+
+    def operate_on_one(self, at: Token, operand: Node) -> Node:
         op, type = UNARY[at.text], operand.type
         if op == "add":
             return operand
@@ -178,9 +187,9 @@ class ExpressionChecker:
 
     def _binary(self, node: Expression, expected: Type) -> Node:
         left, right = self.expression(node.operands[0], expected), self.expression(node.operands[1], expected)
-        return _fold(node.at, node.at.text, left, right) or self._operate(node.at, node.at.text, left, right)
+        return _fold(node.at, node.at.text, left, right) or self.operate(node.at, node.at.text, left, right)
 
-    def _operate(self, at: Token, mark: str, left: Node, right: Node) -> Node:
+    def operate(self, at: Token, mark: str, left: Node, right: Node) -> Node:
         op = BINARY[mark].instruction
         if op in ("and", "or"):
             return typed.Logic(at, INT, op == "and", compare_with_zero(left), compare_with_zero(right))
@@ -200,7 +209,7 @@ class ExpressionChecker:
         if isinstance(functions, list):
             for function in functions:
                 if _fit([parameter.type for parameter in function.signature.parameters], operands):
-                    return self._invoke(at, functions, [*operands], function.signature.result)
+                    return self.invoke(at, functions, [*operands], function.signature.result)
         return None
 
     def _ternary(self, node: Expression, expected: Type) -> Node:
@@ -229,7 +238,11 @@ class ExpressionChecker:
         expected = (
             type if type.is_triple and len(operands) == 1 else FLOAT if type.is_triple or type == FLOAT else UNKNOWN
         )
-        arguments = [self.expression(each, FLOAT if is_list(each) else expected) for each in operands]
+        return self.construct(
+            at, type, [self.expression(each, FLOAT if is_list(each) else expected) for each in operands]
+        )
+
+    def construct(self, at: Token, type: Type, arguments: list[Node]) -> Node:
         if is_numeric(type) and _fit([FLOAT if type == INT else type], arguments):
             return _retyped(at, arguments[0], type)
         for pattern in _TRIPLE_CONSTRUCTORS if type.is_triple else _MATRIX_CONSTRUCTORS if type == MATRIX else ():
@@ -244,7 +257,7 @@ class ExpressionChecker:
     def _list(self, node: Expression, type: Type, must_be_full: bool = False) -> Node:
         at, items = node.at, node.operands
         if not (type.is_array or type.base == "struct"):
-            return self._construct(at, type, items) if items else self._zero(at, type)
+            return self._construct(at, type, items) if items else self.zero(at, type)
         if type.length == UNSIZED:
             type = type.array(max(len(items), 1))
         fields = [] if type.is_array else list(self.structs[type.struct].values())
@@ -253,7 +266,7 @@ class ExpressionChecker:
             raise Invalid(at, f"a '{type}' takes {wanted} values, not {len(items)}")
         types = fields or [type.element] * len(items)
         values = [self._item(item, each, must_be_full, type) for item, each in zip(items, types, strict=False)]
-        return typed.Aggregate(at, type, values + [self._zero(at, each) for each in fields[len(items) :]])
+        return typed.Aggregate(at, type, values + [self.zero(at, each) for each in fields[len(items) :]])
 
     def _item(self, item: syntax.Node, type: Type, must_be_full: bool, whole: Type) -> Node:
         if type == UNKNOWN:
@@ -265,11 +278,11 @@ class ExpressionChecker:
             raise Invalid(item.at, f"a '{whole}' needs an int here, not a float")
         return self.for_assignment(item.at, value, type)
 
-    def _zero(self, at: Token, type: Type) -> Node:
+    def zero(self, at: Token, type: Type) -> Node:
         if type.is_array:
             return typed.Aggregate(at, type, [])
         if type.base == "struct":
-            return typed.Aggregate(at, type, [self._zero(at, each) for each in self.structs[type.struct].values()])
+            return typed.Aggregate(at, type, [self.zero(at, each) for each in self.structs[type.struct].values()])
         return convert(literal(at, 0), type) if type == CLOSURE else Constant(at, type, zeros(type, type.size))
 
     # Calls
@@ -289,7 +302,7 @@ class ExpressionChecker:
             raise Invalid(at, f"'{name}' cannot call itself: OSL has no recursion")
         if meaning is None:
             raise Invalid(at, f"function '{name}' is not declared{self.scopes.suggest(name, (list, Type))}")
-        return self._invoke(at, meaning, [self._argument(each, expected) for each in node.operands], expected)
+        return self.invoke(at, meaning, [self._argument(each, expected) for each in node.operands], expected)
 
     def _argument(self, node: syntax.Node, expected: Type) -> overloads.Argument:
         if not (isinstance(node, Expression) and is_list(node)):
@@ -306,10 +319,13 @@ class ExpressionChecker:
 
         return as_type
 
-    def _invoke(
+    def invoke(
         self, at: Token, functions: list[typed.Function], given: list[overloads.Argument], expected: Type
     ) -> Node:
         function, arguments, _ = overloads.choose(at, functions, given, expected, self.report)
+        return self.apply(at, function, arguments)
+
+    def apply(self, at: Token, function: typed.Function, arguments: list[Node]) -> Node:
         name, result, parameters, _ = function.signature
         outputs = tuple(position for position, parameter in enumerate(parameters) if parameter.is_output)
         for position, parameter in enumerate(parameters):

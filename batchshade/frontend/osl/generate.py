@@ -77,6 +77,12 @@ class _Generator(Storage):
                 storage = self._bound[node.variable] = self._new_variable(node.variable)
                 if node.initialiser:
                     self._evaluate_into(node.initialiser, storage)
+            case typed.Alias():
+                self._bound[node.variable] = self._evaluate(node.other)
+            case typed.Include():
+                stand_ins = {symbol: self._symbol(value) for symbol, value in node.stand_ins.items()}
+                self.move_to(node.at)
+                self.builder.include(node.program, node.sections, stand_ins)
             case typed.Assign():
                 self._assign(node, keeps_before=False)
             case typed.Choice():

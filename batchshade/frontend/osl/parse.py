@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from batchshade.frontend.osl.parse_expressions import TYPE_NAMES, ExpressionParser, is_name
+from batchshade.frontend.osl.parse_expressions import TYPE_NAMES, ExpressionParser
 from batchshade.frontend.osl.report import Invalid, Report
 from batchshade.frontend.osl.syntax import Block, Declaration, Function, If, Jump, Loop, Node, Struct
 from batchshade.frontend.osl.tokens import Token
@@ -13,17 +13,17 @@ SHADER_KINDS = ("shader", "surface", "displacement", "volume")
 
 def parse(tokens: list[Token], report: Report) -> list[Function | Struct]:
     """The declarations before the first syntax error: checking later ones would report its consequences."""
-    return _Parser(tokens, report).file() if tokens else []
+    return Parser(tokens, report).file() if tokens else []
 
 
-class _Parser(ExpressionParser):
+class Parser(ExpressionParser):
     is_broken = False
 
     def file(self) -> list[Function | Struct]:
         declarations: list[Function | Struct] = []
         while self.token.kind != "end":
             try:
-                declaration = self._struct() if self.token.text == "struct" else self._global_function()
+                declaration = self._definition()
             except Invalid as fault:
                 self._recover(fault, 0)
                 while self.accept("}") or self.accept(";"):
@@ -58,7 +58,9 @@ class _Parser(ExpressionParser):
         self.expect(";")
         return Struct(name, fields)
 
-    def _global_function(self) -> Function:
+    def _definition(self) -> Function | Struct:
+        if self.token.text == "struct":
+            return self._struct()
         type_name = self._type_name()
         if self.peek().text in ("=", ";", ","):
             raise Invalid(self.token, "a variable can be declared only inside a shader or function")
@@ -72,7 +74,7 @@ class _Parser(ExpressionParser):
                 raise self.unexpected("'color'")
             self.advance()
             return closure
-        if self.token.text not in TYPE_NAMES and not is_name(self.token):
+        if self.token.text not in TYPE_NAMES and not self.is_name(self.token):
             raise self.unexpected("a type")
         return self.advance()
 
@@ -189,7 +191,7 @@ class _Parser(ExpressionParser):
         if self.accept(";"):
             return Block(at, [])
         names_type = at.text in TYPE_NAMES and self.peek().text != "("
-        if names_type or at.text == "closure" or (is_name(at) and is_name(self.peek())):
+        if names_type or at.text == "closure" or (self.is_name(at) and self.is_name(self.peek())):
             type_name = self._type_name()
             if self.peek().text == "(":
                 return self._function(type_name)

@@ -31,10 +31,6 @@ _NUMBER = re.compile(
 )
 
 
-def is_name(token: Token) -> bool:
-    return token.kind == "name" and token.text not in _NOT_NAMES
-
-
 class ExpressionParser(Cursor):
     def __init__(self, tokens: list[Token], report: Report) -> None:
         super().__init__(tokens, tokens[-1])
@@ -47,13 +43,20 @@ class ExpressionParser(Cursor):
             return Invalid(self.token, f"'{self.token.text}' is a reserved word")
         return super().unexpected(wanted)
 
+    def is_name(self, token: Token) -> bool:
+        return token.kind == "name" and token.text not in _NOT_NAMES
+
+    def precedence(self, mark: str) -> int:
+        """Zero for what is not a binary operator."""
+        return BINARY[mark].precedence if mark in BINARY else 0
+
     def descend(self) -> None:
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise self.report.fatal(self.token, f"statements and expressions nest more than {MAX_NESTING} deep")
 
     def name(self) -> Token:
-        if not is_name(self.token):
+        if not self.is_name(self.token):
             raise self.unexpected("a name")
         return self.advance()
 
@@ -90,9 +93,9 @@ class ExpressionParser(Cursor):
 
     def expression(self, precedence: int = 0) -> Node:
         left = self._operand()
-        while (operator := BINARY.get(self.token.text)) and operator.precedence > precedence:
+        while (level := self.precedence(self.token.text)) > precedence:
             at = self.advance()
-            left = Expression(at, "binary", [left, self.expression(operator.precedence)])
+            left = Expression(at, "binary", [left, self.expression(level)])
         if not precedence and self.token.text == "?":
             self.descend()
             at = self.advance()
@@ -107,7 +110,7 @@ class ExpressionParser(Cursor):
         if token.kind == "number":
             return Literal(self.advance(), self.number(token))
         self.descend()
-        operand = self._reference() if is_name(token) and self.peek().text != "(" else self._value()
+        operand = self._reference() if self.is_name(token) and self.peek().text != "(" else self._value()
         self.depth -= 1
         return operand
 
@@ -137,17 +140,14 @@ class ExpressionParser(Cursor):
     def _value(self) -> Node:
         token = self.token
         if token.kind == "string":
-            pieces = []
-            while self.token.kind == "string":
-                pieces.append(unquote(self.advance().text))
-            return Literal(token, "".join(pieces))
+            return self._string()
         if token.text in UNARY:
             return Expression(self.advance(), "unary", [self._operand()])
         if token.text in _STEPS:
             return Expression(self.advance(), "prefix", [self._variable()])
         if token.text == "(":
             value = self._parenthesised()
-        elif is_name(token) or token.text in TYPE_NAMES:
+        elif self.is_name(token) or token.text in TYPE_NAMES:
             self.advance()
             self.expect("(")
             value = Expression(token, "call", self._items(")"))
@@ -156,6 +156,12 @@ class ExpressionParser(Cursor):
         if self.token.text in (".", "[") and not self.opens_metadata():
             raise Invalid(self.token, f"'{self.token.text}' applies only to a variable: assign this value to one first")
         return value
+
+    def _string(self) -> Node:
+        at, pieces = self.token, []
+        while self.token.kind == "string":
+            pieces.append(unquote(self.advance().text))
+        return Literal(at, "".join(pieces))
 
     def _parenthesised(self) -> Node:
         opening = self.advance()

@@ -20,10 +20,9 @@ from batchshade.types import GLOBALS, Type
 Meaning = Variable | Type | list[Function]
 Names = dict[str, Meaning]
 
-_WRITABLE_GLOBALS = ("P", "I", "N", "Ci")
+WRITABLE_GLOBALS = ("P", "I", "N", "Ci")
 GLOBAL_NAMES: Names = {
-    name: Variable(name, type, Kind.GLOBAL, is_read_only=name not in _WRITABLE_GLOBALS)
-    for name, type in GLOBALS.items()
+    name: Variable(name, type, Kind.GLOBAL, is_read_only=name not in WRITABLE_GLOBALS) for name, type in GLOBALS.items()
 }
 
 

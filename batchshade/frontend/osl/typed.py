@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from batchshade.frontend.osl.tokens import Token
 from batchshade.ir.oso_values import zeros
-from batchshade.ir.shader import Kind, Metadatum, Scalar
+from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.stdlib.signature import Signature
 from batchshade.types import MATRIX, Type
 
@@ -123,6 +123,23 @@ class Declare(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Alias(Node):
+    """Declares a variable that shares the storage of another."""
+
+    variable: Variable
+    other: Reference
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Include(Node):
+    """The code of a compiled shader, in which these values stand for some of its symbols."""
+
+    program: Program
+    sections: list[range]
+    stand_ins: dict[Symbol, Node]
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Loop(Node):
     op: str
     start: Node
@@ -159,6 +176,10 @@ class Shader(NamedTuple):
     parameters: list[Declare]
     statements: list[Node]
     structs: Structs
+
+
+def reference(at: Token, variable: Variable) -> Reference:
+    return Reference(at, variable.type, variable)
 
 
 def literal_values(node: Node) -> tuple[Scalar, ...] | None:

@@ -1,0 +1,1 @@
+light default_ambient() { Cl = 0.1; }

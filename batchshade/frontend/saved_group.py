@@ -1,0 +1,125 @@
+"""A whole group as one JSON document, with its shaders as `.oso` text."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from batchshade.errors import CompileError, InputError, Location
+from batchshade.ir import oso
+from batchshade.ir.network import Instance, Network, Port
+from batchshade.ir.shader import Program, Scalar
+
+FORMAT, VERSION = "batchshade group", 1
+
+_KINDS = {dict: "an object", list: "a list", str: "a string", int: "a whole number", bool: "true or false"}
+
+
+class Saved(NamedTuple):
+    network: Network
+    # How the group is to be compiled, which is not this module's business.
+    options: dict[str, Any]
+
+
+def is_saved_group(text: str) -> bool:
+    """OSL's group text never starts so."""
+    return text.lstrip().startswith("{")
+
+
+def write(network: Network, options: Mapping[str, Any]) -> str:
+    programs = list(dict.fromkeys(layer.program for layer in network.layers))
+
+    def end(port: Port) -> dict[str, str]:
+        indices = "".join(f"[{index}]" for index in port.indices)
+        return {"layer": network.layers[port.layer].name, "parameter": port.symbol.name + indices}
+
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": network.name,
+        "layers": [
+            {"name": layer.name, "shader": programs.index(layer.program), "parameters": _parameters(layer)}
+            for layer in network.layers
+        ],
+        "connections": [{"from": end(source), "to": end(destination)} for source, destination in network.connections],
+        "entry_layers": [network.layers[number].name for number in network.entry_layers],
+        "userdata_is_connected": network.userdata_is_connected,
+        "options": options,
+        "shaders": [oso.write(program).split("\n") for program in programs],
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
+def _parameters(layer: Instance) -> dict[str, Any]:
+    return {
+        symbol.name: {
+            "values": setting.values and [*map(_plain, setting.values)],
+            "interactive": setting.interactive,
+            "interpolated": setting.interpolated,
+        }
+        for symbol, setting in layer.settings.items()
+    }
+
+
+def _plain(value: Scalar) -> Scalar:
+    """JSON has no infinity or NaN."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def read(text: str, file: str) -> Saved:
+    try:
+        return _group(json.loads(text), file)
+    except json.JSONDecodeError as error:
+        message = f"this saved group is damaged: {error.msg.removesuffix(' at')}"
+        raise CompileError.at(Location(file, error.lineno, error.colno), message) from None
+    except (ValueError, RecursionError) as error:
+        raise CompileError.at(Location(file), str(error)) from None
+
+
+def field(owner: Any, name: str, kind: type, each: type | None = None) -> Any:
+    """A member of a JSON object, which must be of this kind, with items of the kind `each`."""
+    value: Any = owner.get(name) if isinstance(owner, dict) else None
+    if not _is(value, kind):
+        raise InputError(f"this saved group is damaged: '{name}' must be {_KINDS[kind]}")
+    if each and not all(_is(item, each) for item in value):
+        raise InputError(f"this saved group is damaged: each item of '{name}' must be {_KINDS[each]}")
+    return value
+
+
+def _is(value: object, kind: type) -> bool:
+    return type(value) is kind  # to `isinstance`, true is a whole number
+
+
+def _group(document: Any, file: str) -> Saved:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError("this is not a group that batchshade saved")
+    if (version := field(document, "version", int)) != VERSION:
+        raise InputError(f"this group has format version {version}, and this batchshade reads version {VERSION}")
+    shaders = enumerate(field(document, "shaders", list, list))
+    programs = [oso.read("\n".join(map(str, lines)), f"{file} (shader {number})") for number, lines in shaders]
+    network = Network(
+        field(document, "name", str), userdata_is_connected=field(document, "userdata_is_connected", bool)
+    )
+    for layer in field(document, "layers", list):
+        _add_layer(network, layer, programs)
+    if not network.layers:
+        raise InputError("the group has no layers")
+    for connection in field(document, "connections", list):
+        ends = (field(connection, side, dict) for side in ("from", "to"))
+        network.connect(*(field(end, part, str) for end in ends for part in ("layer", "parameter")))
+    network.entry_layers = [*map(network.number, field(document, "entry_layers", list, str))]
+    return Saved(network, field(document, "options", dict))
+
+
+def _add_layer(network: Network, layer: Any, programs: list[Program]) -> None:
+    if not 0 <= (number := field(layer, "shader", int)) < len(programs):
+        raise InputError(f"this saved group is damaged: it has no shader {number}")
+    instance = network.add(programs[number], field(layer, "name", str))
+    for name, setting in field(layer, "parameters", dict).items():
+        hints = {hint: field(setting, hint, bool) for hint in ("interactive", "interpolated")}
+        values = None if setting.get("values") is None else field(setting, "values", list)
+        if values and instance.parameter(name).type.is_float_based:
+            values = [float(each) if each in ("inf", "-inf", "nan") else each for each in values]
+        instance.set(name, values, **hints)
