@@ -12,9 +12,6 @@ Directions = Sequence[Sequence[int]]
 # In one dimension Perlin and simplex noise have the same gradients.
 LINE: Directions = [(sign * length,) for sign in (1, -1) for length in range(1, 9)]
 
-# The top two bits of the floats 0, 2 and -2, whose other bits are all zero.
-_TOP_BITS = {0: 0b00, 1: 0b01, -1: 0b11}
-
 
 def index_bits(directions: Directions) -> int:
     return len(directions).bit_length() - 1
@@ -25,20 +22,10 @@ def doubled_gradient(directions: Directions, hashed: Int) -> list[Float]:
     if directions is LINE:
         length = pick(hashed & 7, [2.0 * length for (length,) in LINE[:8]])
         return [flip_sign(length, (hashed << 28) & SIGN_BIT)]
-    columns = list(zip(*directions, strict=True))
-    if len(directions) == 8:
-        return [pick(hashed & 7, [2.0 * entry for entry in column]) for column in columns]
-    return [_packed_lookup(column, hashed) for column in columns]
-
-
-def _packed_lookup(column: Sequence[int], hashed: Int) -> Float:
-    """Sixteen entries of two bits fill a word, so a lookup is a shift and a mask, with no gather."""
-
-    def packed(entries: Sequence[int]) -> Int:
-        return Int.of(sum(_TOP_BITS[entry] << (30 - 2 * place) for place, entry in enumerate(entries)))
-
-    word: Int = select((hashed << 27) < 0, packed(column[-16:]), packed(column[:16]))
-    return ((word << (hashed << 1)) & (0b11 << 30)).as_float()
+    # Doubled, the entries are all in a float's top byte, which makes a lookup one byte shuffle.
+    columns = [[2.0 * entry for entry in column] for column in zip(*directions, strict=True)]
+    halves = [[pick(hashed & (min(len(each), 16) - 1), part) for part in (each[:16], each[-16:])] for each in columns]
+    return [select((hashed & 16) != 0, high, low) for low, high in halves]
 
 
 def dot(a: Sequence[Float], b: Sequence[Float]) -> Float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from batchshade.lanes import Float, Int, floor, fma, outlined, select
+from batchshade.lanes import Float, Int, coherently, cond, floor, fma, outlined, select
 from batchshade.stdlib.noise.gradients import LINE, Directions, dot, doubled_gradient, index_bits, with_gradient
 from batchshade.stdlib.noise.hashing import hash_of, whole_period, wrapped
 
@@ -32,59 +32,65 @@ _BITS_PER_CHANNEL = 8
 
 
 class _Axis(NamedTuple):
-    """What depends on one coordinate alone. The pairs are for the near and the far side of the cell."""
+    """Where a point is within its cell, along one axis. The offsets are from the near and the far side."""
 
-    keys: tuple[Int, Int]
     offsets: tuple[Float, Float]
     fade: Float
     fade_slope: Float
 
 
-def _axis(x: Float, period: Float | None) -> _Axis:
-    cell = floor(x)
-    t = x - cell
-    if period is None:
-        near = cell.to_int()
-        far = near + 1
-    else:
-        near = wrapped([cell], [period])[0].to_int()
-        far = select(near + 1 == whole_period(period).to_int(), 0, near + 1)
+def _axis(x: Float) -> _Axis:
+    t = x - floor(x)
     bell = t * (t - 1)
-    return _Axis((near, far), (t, t - 1), t * t * t * fma(fma(t, 6, -15), t, 10), 30 * bell * bell)
+    return _Axis((t, t - 1), t * t * t * fma(fma(t, 6, -15), t, 10), 30 * bell * bell)
+
+
+def _far_key(near: Int, period: Float | None) -> Int:
+    far: Int = near + 1 if period is None else select(near + 1 == whole_period(period).to_int(), 0, near + 1)
+    return far
 
 
 @outlined
-def _perlin(
-    position: Sequence[Float], periods: Sequence[Float], channels: int, on_lattice: Sequence[bool]
-) -> list[list[Float]]:
+def _perlin(position: Sequence[Float], periods: Sequence[Float], channels: int) -> list[list[Float]]:
     """For each channel, the value followed by its partial derivatives."""
-    dimensions = len(position)
-    axes = [_axis(x, periods[index] if periods else None) for index, x in enumerate(position)]
+    dimensions, axes = len(position), [_axis(x) for x in position]
     directions = _DIRECTIONS[dimensions]
     hash_bits = _BITS_PER_CHANNEL * (channels - 1) + index_bits(directions)
 
-    def corner(channel: int, sides: dict[int, int]) -> list[Float]:
-        hashed = hash_of([axis.keys[sides[index]] for index, axis in enumerate(axes)], hash_bits)
-        gradient = doubled_gradient(directions, hashed.unsigned_shift(_BITS_PER_CHANNEL * channel))
-        return [dot(gradient, [axis.offsets[sides[index]] for index, axis in enumerate(axes)]), *gradient]
+    def in_cell(cell: Sequence[Int]) -> list[list[Float]]:
+        keys = [(near, _far_key(near, periods[index] if periods else None)) for index, near in enumerate(cell)]
 
-    def blended(channel: int, sides: dict[int, int]) -> list[Float]:
-        index = next((index for index in _OUTERMOST_FIRST if index < dimensions and index not in sides), None)
-        if index is None:
-            return corner(channel, sides)
-        near = blended(channel, sides | {index: 0})
-        if on_lattice[index]:
-            return near
-        far = blended(channel, sides | {index: 1})
-        blend = [fma(axes[index].fade, b - a, a) for a, b in zip(near, far, strict=True)]
-        blend[1 + index] = fma(axes[index].fade_slope, far[0] - near[0], blend[1 + index])
-        return blend
+        def corner(sides: dict[int, int]) -> list[list[Float]]:
+            hashed = hash_of([pair[sides[index]] for index, pair in enumerate(keys)], hash_bits)
+            offsets = [axis.offsets[sides[index]] for index, axis in enumerate(axes)]
+            shifted = (hashed.unsigned_shift(_BITS_PER_CHANNEL * channel) for channel in range(channels))
+            return [[dot(g, offsets), *g] for g in (doubled_gradient(directions, each) for each in shifted)]
 
-    return [[part * (_SCALES[dimensions] / 2) for part in blended(channel, {})] for channel in range(channels)]
+        def blended(sides: dict[int, int]) -> list[list[Float]]:
+            index = next((index for index in _OUTERMOST_FIRST if index < dimensions and index not in sides), None)
+            if index is None:
+                return corner(sides)
+            near = blended(sides | {index: 0})
+
+            def across() -> list[list[Float]]:
+                return [
+                    _blend(index, axes[index], *pair) for pair in zip(near, blended(sides | {index: 1}), strict=True)
+                ]
+
+            # A flat pattern has a whole number for z, which gives the far half of the corners no weight.
+            return cond(axes[index].offsets[0] != 0, across, lambda: near) if index == 2 else across()
+
+        return blended({})
+
+    cell = [x.to_int() for x in wrapped([floor(x) for x in position], periods)]
+    return [[part * (_SCALES[dimensions] / 2) for part in row] for row in coherently(cell, in_cell)]
+
+
+def _blend(index: int, axis: _Axis, near: Sequence[Float], far: Sequence[Float]) -> list[Float]:
+    blend = [fma(axis.fade, b - a, a) for a, b in zip(near, far, strict=True)]
+    blend[1 + index] = fma(axis.fade_slope, far[0] - near[0], blend[1 + index])
+    return blend
 
 
 def perlin_noise(position: Sequence[Float], periods: Sequence[Float], channels: int) -> list[Float]:
-    # A constant whole coordinate, such as the 0 of a flat point, gives half of the corners no weight.
-    on_lattice = [x.literal is not None and x.literal.is_integer() for x in position]
-    rows = _perlin([x.value for x in position], periods, channels, on_lattice)
-    return [with_gradient(row, position) for row in rows]
+    return [with_gradient(row, position) for row in _perlin([x.value for x in position], periods, channels)]
