@@ -94,7 +94,7 @@ def _runflags(
     if not is_on_gpu(given):
         return Runflags(given, size), None
     array = borrow("runflags", given, device, stream)
-    if may_stay and (array.dtype, array.shape, array.strides) == (np.bool_, (size,), (1,)):
+    if may_stay and (array.dtype, array.shape, array.strides) == (np.dtype(bool), (size,), (1,)):
         return Runflags(None, size), array
     return Runflags(array.to_numpy(stream), size), None
 
@@ -182,7 +182,7 @@ class _DeviceJob(Job):
         workspace, listed = self.workspace, piece.indices
         first, last = (piece.start, piece.start + piece.count - 1) if listed is None else map(int, listed[[0, -1]])
         rows = slice(first, last + 1)
-        fields, staged = list(self._input_fields(rows)), []
+        fields, staged = list(self._input_fields(rows)), list[tuple[NDArray[Any], int]]()
         on_host = dict(zip(self.result.arrays, self.outputs, strict=True))
         for name, type_ in self.variant.outputs:
             if name in on_host:

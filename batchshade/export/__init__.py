@@ -14,6 +14,7 @@ from batchshade.export.header import Header
 from batchshade.export.inputs import inputs_of, with_variability
 from batchshade.export.processors import cpu_target, ptx_target
 from batchshade.export.refusals import refuse_questions
+from batchshade.export.settle import settle
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.jit.abi import Signature, Storage
 from batchshade.jit.kernel import Kernel
@@ -56,20 +57,20 @@ def export(
     machine = ptx_target(processor) if target == "ptx" else cpu_target(processor, system)
     variant, host = group.variant(outputs), group.host(Batch(1), renderer or Renderer())
     with deep_recursion():
-        refuse_questions(variant.function)
-        inputs = with_variability(inputs_of(variant.bindings, group.network, host), uniform, varying)
+        function = settle(variant.function)
+        refuse_questions(function)
+        inputs = with_variability(inputs_of(function.bindings or (), group.network, host), uniform, varying)
         varies = {position for each in inputs if each.varies for position in each.positions.values()}
         step = int(contiguous)
-        kinds = ["f" if type_.is_float_based else "i" for _, type_ in variant.outputs for _ in range(type_.size)]
         signature = Signature(
-            tuple(Storage(f"{kind}4", step) if at in varies else None for at, kind in enumerate(variant.kinds)),
-            tuple(Storage(f"{kind}4", step) for kind in kinds),
+            tuple(Storage(f"{p.kind}4", step) if at in varies else None for at, p in enumerate(function.params)),
+            tuple(Storage(f"{result.kind}4", step) for result in function.results[:-1]),
             has_journal=True,
         )
         if target == "ptx":
-            kernel: Kernel = ThreadKernel(variant.function, signature, machine)
+            kernel: Kernel = ThreadKernel(function, signature, machine)
         else:
-            kernel = Kernel(variant.function, signature, variant.width, machine)
+            kernel = Kernel(function, signature, variant.width, machine)
     text = kernel.text.replace("@kernel(", f"@{name}_kernel(")
     code = text if target == "llvm" else generate(text, machine, assembly=target != "object")
     header = Header(name, kernel, inputs, variant.outputs, host, contiguous).text()

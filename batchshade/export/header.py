@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from batchshade.cuda.emit import RUNFLAGS, is_gpu
 from batchshade.export.c_text import Names, braces, number, string, table
-from batchshade.export.inputs import Input
+from batchshade.export.inputs import Input, unbound_error
 from batchshade.export.records import record_tables
 from batchshade.jit import cache
 from batchshade.jit.abi import Word
@@ -90,7 +90,7 @@ class Header:
         packing = [f"memcpy(block + {word}, &args->{element}, 4)" for element, word in words.items()]
         if (use := given.texture) and use.error_position is not None:
             word = Word.FIRST_INPUT + 2 * use.error_position
-            packing.append(f"block[{word}] = args->{given.name} ? 0 : {use.unbound_error}")
+            packing.append(f"block[{word}] = args->{given.name} ? 0 : {unbound_error(use.name)}")
         return _Member(f"{scalar} {_declarator(given.name, count)}", defaults, packing)
 
     def _outputs(self) -> Iterator[_Member]:
@@ -125,13 +125,19 @@ class Header:
         for given in self.inputs:
             if use := given.texture:
                 choice = (string(each) if isinstance(each, str) else number("i", each) for each in use.choice)
-                yield braces(string(use.name), string(use.lookup), *choice, f"offsetof({self.name}_args, {given.name})")
+                yield braces(
+                    string(use.name),
+                    string(use.lookup),
+                    int(use.is_set),
+                    *choice,
+                    f"offsetof({self.name}_args, {given.name})",
+                )
 
     def _strings(self) -> dict[int, str]:
         """The graph does not tell a string's id from an int, so an int that happens to be one is listed too."""
         numbers = _integers(self.kernel.function, set())
         numbers.update(int(value) for each in self.inputs if each.kind == "i" for value in each.defaults)
-        numbers.update(each.texture.unbound_error for each in self.inputs if each.texture)
+        numbers.update(unbound_error(each.texture.name) for each in self.inputs if each.texture)
         return {each: text_of(each) for each in numbers if text_of(each)}
 
 
@@ -151,7 +157,7 @@ def _integers(function: Function, seen: set[Function]) -> set[int]:
         if isinstance(statement, Call) and statement.function not in seen:
             found |= _integers(statement.function, seen)
         elif isinstance(statement, Node) and isinstance(statement.data, Table) and statement.data.kind == "i":
-            found.update(statement.data.values.tolist())
+            found.update(map(int, statement.data.values))
     return found | {int(node.data) for node in nodes if node.op == "const" and node.kind == "i"}
 
 
@@ -168,7 +174,7 @@ def _common() -> str:
     groups["TRAIT"] = {name.upper(): _trait_unit(name) for name in layout.Traits._fields}
     groups["TILE"] = {"SIDE": layout.TILE, "BORDER": layout.BORDER, "STRIDE": layout.STRIDE, "WORDS": layout.TILE_WORDS}
     groups["MOST"] = {"CHANNELS": layout.MOST_CHANNELS, "TAPE_WORDS": tape.MOST_WORDS, "WIDTH": MOST_WIDTH}
-    groups["TAPE"] = {"LANES": tape.LANES}
+    groups["TAPE"], groups["SQUARE"] = {"LANES": tape.LANES}, {"HOLE": layout.HOLE}
     constants = "\n".join(
         f"#define BS_{prefix}_{name} {value}" for prefix, members in groups.items() for name, value in members.items()
     )

@@ -27,12 +27,13 @@ class TextureUse(NamedTuple):
     name: str
     lookup: str
     choice: Choice
+    is_set: bool = False
     # The kernel's parameter for why there is no view, if it reads that.
-    error_position: int | None
+    error_position: int | None = None
 
-    @property
-    def unbound_error(self) -> int:
-        return intern(f"no image was bound to the texture {self.name}")
+
+def unbound_error(texture: str) -> int:
+    return intern(f"no image was bound to the texture {texture}")
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,11 @@ def _question(service: Service, args: tuple[Any, ...], positions: dict[int, int]
             parts = [("found", 1), ("source_found", 1), ("is_affine", 1), ("", 16)]
             return _Question(("normal" * own[0], "matrix", *keys), parts)
         case "find_view":
-            use = TextureUse(keys[0], own[0], Choice(*keys[3:]), positions.get(1))
+            use = TextureUse(keys[0], own[0], Choice(*keys[3:]), error_position=positions.get(1))
             return _Question(("texture", keys[0]), [("", 1)], defaults=[0], texture=use)
+        case "table_of_set":
+            use = TextureUse(keys[0], own[0], Choice(*keys[1:]), is_set=True)
+            return _Question(("texture", keys[0]), [("", count)], defaults=[0] * count, texture=use)
         case "texture_info":
             parts = [("found", 1), ("error", 1), ("", count - 2)]
             return _Question(("info", *keys), parts, defaults=[0] * count)

@@ -8,12 +8,11 @@ from batchshade.errors import CompileError, Diagnostic
 from batchshade.lanes.graph import Ask, Call, Function, Statement, walk
 from batchshade.lanes.host import Depends, Service
 
-_TEXTURE_NAME = "a texture whose name or options are not constant, or a UDIM set,"
+_TEXTURE_NAME = "a texture whose name or options are not among a few constants"
 _DESCRIPTIONS = {
     **dict.fromkeys(("find_view", "is_set", "table_of_set"), _TEXTURE_NAME),
     **dict.fromkeys(("attribute", "userdata"), "an attribute whose name or index is not constant"),
     **dict.fromkeys(("matrix", "unit_ratio"), "a coordinate system whose name is not constant"),
-    "explain a texture error": 'the option "errormessage"',
 }
 
 

@@ -89,7 +89,7 @@ def test_the_ir_parses_and_holds_no_text_from_the_shader(export, tmp_path):
     [
         ('printf("%s", format("%g", u));', "'format' on values that are not constant"),
         ("Cout += trace(P, I);", "'trace'"),
-        ('Cout += texture("a.<UDIM>.tx", u, v);', "a UDIM set"),
+        ('Cout += texture(format("%d.tx", int(u)), u, v);', "needs Python"),
     ],
 )
 def test_a_group_that_needs_python_is_refused_by_line(export, tmp_path, line, cause):

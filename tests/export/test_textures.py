@@ -70,3 +70,32 @@ def test_an_unbound_texture_is_a_fault_and_a_bad_image_is_refused(workshop):
         bs_write_line(stdout, line);"""
     )
     assert written.decode() == "test.osl:3: error: no image was bound to the texture no such file.tx"
+
+
+def test_a_udim_set_and_names_chosen_among_constants(workshop):
+    body = """
+        string stems[3] = {"red", "set.<UDIM>", "lost"}, problem = "";
+        string name = concat(stems[int(P[2] + 1)], ".tx");
+        out = texture(name, 2 * abs(P[0]), abs(P[1]), "errormessage", problem) + strlen(name);
+        out[2] = problem != "";
+    """
+    group, renderer = bs.Group(shader(body, "output color out = 0").layer()), bs.Renderer()
+    pixels = np.float32([0.1, 0.2, 0.3, 0.4])
+    for name, pixel in zip(("red.tx", "set.1001.tx", "set.1013.tx", "set.1002.tx"), pixels, strict=True):
+        renderer.textures[name] = np.full((1, 1), pixel)
+    workshop.export(group)
+    workshop.give(P=P, PIXELS=pixels)
+    written = workshop.run(
+        f"""{ARRAYS}
+        for (const bs_texture_use *use = test_textures; use->name; ++use)
+            if (use->is_set ? bs_bind_square(&args.textures, use, 0, 0, IMAGE(1), &args) ||
+                              bs_bind_square(&args.textures, use, 2, 1, IMAGE(2), &args) ||
+                              bs_bind_square(&args.textures, use, 1, 0, IMAGE(3), &args)
+                : !strcmp(use->name, "red.tx") && bs_bind_texture(&args.textures, use, IMAGE(0), &args))
+                return 1;
+        if (test_shade(&args, {COUNT}, NULL, &memory)) return 1;
+        fwrite(out, 1, sizeof out, stdout);""",
+        "#define IMAGE(n) &(bs_image){(const void *[]){PIXELS + n}, 1, 1, 1, 1, BS_PIXEL_FLOAT, BS_WRAP_BLACK}",
+    )
+    wanted = group.shade(bs.Batch(P=P), engine="interp", renderer=renderer)["out"]
+    np.testing.assert_array_equal(np.frombuffer(written, np.float32).reshape(-1, 3), wanted)
