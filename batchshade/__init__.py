@@ -13,16 +13,24 @@ from batchshade.runtime.named_values import Typed
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.textures import PointCloud, Textures, Volume
 from batchshade.runtime.tracing import Hits, Rays
-from batchshade.runtime.transforms import Motion
+from batchshade.runtime.transforms import Instances, Motion
 from batchshade.stdlib.call import Checks
 from batchshade.stdlib.glue import Glue, operation
 from batchshade.stdlib.shading_globals import RAY_TYPES
 
 if TYPE_CHECKING:
     from batchshade.baking import Baked, Mesh, bake
+    from batchshade.display import Picture, Preview, preview
 
 # These, and the libraries behind them, are imported when first used.
-_LAZY = {"Baked": "baking", "Mesh": "baking", "bake": "baking"}
+_LAZY = {
+    "Baked": "baking",
+    "Mesh": "baking",
+    "bake": "baking",
+    "Picture": "display",
+    "Preview": "display",
+    "preview": "display",
+}
 
 __all__ = [
     "RAY_TYPES",
@@ -38,13 +46,16 @@ __all__ = [
     "Group",
     "Hits",
     "InputError",
+    "Instances",
     "Interactive",
     "Interpolated",
     "Layer",
     "Mesh",
     "Motion",
     "Parameter",
+    "Picture",
     "PointCloud",
+    "Preview",
     "Rays",
     "Renderer",
     "Result",
@@ -57,8 +68,9 @@ __all__ = [
     "compile",
     "load",
     "load_group",
-    "shader",
     "operation",
+    "preview",
+    "shader",
 ]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from batchshade.api.displayed import Displayed
 from batchshade.api.job import Job
 from batchshade.api.layer import Layer, network_of
 from batchshade.api.outputs import output_arrays
@@ -48,7 +49,7 @@ def default_renderer() -> Renderer:
     return Renderer()
 
 
-class Group:
+class Group(Displayed):
     """The given layers and all that they draw on. The last is the root, which always runs; others run when needed.
 
     `entry_layers` names layers to run, in order, in place of the root. `width` fixes the kernels' number of lanes.
@@ -59,7 +60,7 @@ class Group:
         *layers: Layer,
         name: str = "",
         entry_layers: Iterable[str] = (),
-        checks: Checks = Checks(),  # noqa: B008
+        checks: Checks = Checks(),
         lazy: bool = True,
         policy: str = "diverged",
         width: int | None = None,
@@ -138,6 +139,7 @@ class Group:
             renderer,
             "jit" if engine == "jit" else "interp",
         )
+        result.shape = batch.shape
         if stats:
             result.stats = Statistics(points=batch.size)
         spare = out.surrender() if isinstance(out, Result) else []

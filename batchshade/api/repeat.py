@@ -53,4 +53,6 @@ class Repeat:
                 words[word] = start + offset
         if not self._kernel.run_briefly(words, self._piece):
             return None
-        return Result(self._outputs, arrays, self._renderer, "jit")
+        result = Result(self._outputs, arrays, self._renderer, "jit")
+        result.shape = batch.shape
+        return result

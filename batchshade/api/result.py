@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.api.displayed import Displayed
 from batchshade.errors import UnknownNameError, did_you_mean
 from batchshade.lower import Output
 from batchshade.runflags import Piece
@@ -42,13 +43,12 @@ class Named(Mapping[str, Item], Generic[Item]):
         return repr(self._items)
 
 
-class Result(Named[Any]):
+class Result(Named[Any], Displayed):
     """Each output by name: an array with a row for each point, or `ClosureTables`.
 
     `engine` is "interp" or "jit", whichever shaded the last points. `stats` is None unless it was asked for.
     """
 
-    __slots__ = ("_decoded", "arrays", "engine", "log", "outputs", "renderer", "stats", "strings", "tapes")
     _complaint = "the result has no output"
 
     def __init__(
@@ -60,6 +60,7 @@ class Result(Named[Any]):
         self.tapes: list[tuple[Piece, Tape]] = []
         self.engine = engine
         self.log = Log()
+        self.shape: tuple[int, ...] | None = None  # rows and columns, if the batch was a grid
         self.strings: Held = {}
         self.stats: Statistics | None = None
 

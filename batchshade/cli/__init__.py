@@ -6,9 +6,10 @@ import importlib
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
-from batchshade.errors import CompileError, Error, InputError, did_you_mean
+from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
 
 SUBCOMMANDS = {
     "compile": "compile a shader to a .oso file, with the flags of oslc",
@@ -26,6 +27,7 @@ _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    warnings.formatwarning = _warning_text
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Sources are UTF-8, and their strings are printed as they were written, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -42,6 +44,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(error if isinstance(error, CompileError) else f"batchshade: error: {error}", file=sys.stderr)
         return 1
     return status
+
+
+def _warning_text(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+) -> str:
+    return f"{Location(filename, lineno)}: warning: {message}\n"
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -33,10 +33,12 @@ from batchshade.lanes.graph import (
 )
 from batchshade.lanes.graph import size as statement_count
 from batchshade.lanes.host import Buffer
+from batchshade.lanes.primitives import ACROSS_LANES
 from batchshade.runtime.tape import LANE_BITS, Field, Layout
 from batchshade.uniformity.analysis import Uniformity
 
 WORTH_A_TEST = 10  # statements; a shorter stretch runs even if no lane needs it
+_ROUNDS_A_CHARGE = 256
 BLOCK = Operand("ptr", "%block")
 
 
@@ -76,6 +78,7 @@ class Emitter:
         self._widened: dict[Node, Operand] = {}
         self._targets: dict[Compound, _Target] = {}
         self._resume = self.pause  # where the nearest lanes are waiting, for when the active ones run out
+        self._rounds: Operand | None = None
         self._may_be_empty = False
         self._depth = self._loops = 0
 
@@ -168,8 +171,13 @@ class Emitter:
         mask, may_be_empty = self.mask, self._may_be_empty
         if branch.args[0] in self.varying:
             self.mask, self._may_be_empty = code.binary("and", mask, condition), True
-            mask, may_be_empty = code.binary("xor", mask, self.mask), True
-            self._nested(branch.body, onward)
+            staying = code.binary("and", mask, code.binary("xor", condition, -1))
+            if len(branch.body) == 1 and isinstance(jump := branch.body[0], Jump):
+                # Lanes that stay will write the results again, or never read them, so the blend need not wait.
+                self._jump_masked(jump, mask, onward)
+            else:
+                self._nested(branch.body, onward)
+            mask, may_be_empty = staying, True
         else:
             code.continue_if(condition, onward)
             self._nested(branch.body, self._resume)
@@ -209,28 +217,47 @@ class Emitter:
         self._loops -= 1
 
     def _jump(self, jump: Jump) -> None:
-        code, compound = self.code, jump.target
-        target = self._targets[compound]
+        compound = jump.target
         if isinstance(compound, Loop):
             if self._may_be_empty:
                 self._stop_if_empty()
             self._spend_fuel()
-        if compound not in self.divergent:
+        if compound in self.divergent:
+            self._jump_masked(jump, self.mask, self._resume)
+        else:
             self._go(compound, jump.args)
-            return
+
+    def _jump_masked(self, jump: Jump, written: Operand, onward: str) -> None:
+        code, target = self.code, self._targets[jump.target]
         is_first = not target.reached and self._loops == target.loops_around
         for arg, slot in zip(jump.args, target.slots, strict=True):
             value = self.operand(arg, True)
-            code.store(value if is_first else code.blend(self.mask, value, code.load(value.type, slot)), slot)
+            code.store(value if is_first else code.blend(written, value, code.load(value.type, slot)), slot)
         code.store(code.binary("or", code.load(self.mask.type, target.mask), self.mask), target.mask)
         target.reached = True
-        code.goto(self._resume)
+        code.goto(onward)
 
     def _spend_fuel(self) -> None:
+        """Counts rounds in a register, since a counter in memory would be the slowest chain of a short loop."""
         code = self.code
-        fuel = code.binary("sub", code.load("i64", self.word(Word.FUEL), "volatile"), 1)
-        code.store(fuel, self.word(Word.FUEL), "volatile")
-        code.continue_if(code.compare("sge", fuel, 0), self.pause, likely=True)
+        if self._rounds is None:
+            self._rounds = code.slot("i32")
+            code.slots.append(f"store i32 0, {self._rounds}")
+        rounds = code.binary("add", code.load("i32", self._rounds), 1)
+        code.store(rounds, self._rounds)
+        onward, charge = code.label(), code.label()
+        code.branch(
+            code.compare("ne", code.binary("and", rounds, _ROUNDS_A_CHARGE - 1), 0), onward, charge, likely=True
+        )
+        code.place(charge)
+        code.branch(code.compare("sge", self._charge(), 0), onward, self.pause)
+        code.place(onward)
+
+    def _charge(self) -> Operand:
+        """Gives the fuel left."""
+        fuel = self.code.binary("sub", self.code.load("i64", self.word(Word.FUEL), "volatile"), _ROUNDS_A_CHARGE)
+        self.code.store(fuel, self.word(Word.FUEL), "volatile")
+        return fuel
 
     def _go(self, compound: Compound, args: Sequence[Node]) -> None:
         """Every lane that will get there goes now."""
@@ -251,10 +278,21 @@ class Emitter:
             return self._local_array(node)
         if op == "gather":
             return self._gather(node)
+        if op in ACROSS_LANES:
+            x = self.operand(node.args[0])
+            if not lanes_of(x.type):
+                return x
+            return (
+                code.lane(x, i32(0))
+                if op == "some_lane"
+                else code.binary("xor", code.any(code.binary("xor", x, -1)), -1)
+            )
         if op == "pick":
             index, choices = self.operand(node.args[0]), node.args[1:]
             if node.kind != "b" and all(choice.op == "const" for choice in choices):
-                return code.look_up(code.type_of(node.kind, False), [choice.data for choice in choices], index)
+                return code.look_up(
+                    code.type_of(node.kind, False), [choice.data for choice in choices], index, _most(node.args[0])
+                )
             as_vectors = any(choice in self.varying for choice in choices)
             return code.pick(index, [self.operand(choice, as_vectors) for choice in choices])
         args = [self.operand(arg, varies and not (op == "select" and at == 0)) for at, arg in enumerate(node.args)]
@@ -263,7 +301,7 @@ class Emitter:
     def _gather(self, node: Node) -> Operand:
         code, source, index = self.code, node.data, self.operand(node.args[0])
         if not isinstance(source, Buffer):
-            return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index)
+            return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index, _most(node.args[0]))
         at = self._buffer_word(source)
         last = code.binary("sub", self.once("i32", at + 1), 1)
         index = code.intrinsic("umin", index, code.widened(last) if lanes_of(index.type) else last)
@@ -394,6 +432,12 @@ def _outline(
     params = ", ".join(map(str, [BLOCK, mask, *(emitter.values[param] for param in function.params)]))
     code.finish(f"internal fastcc {result_type} @{name}({params})", emitter.before, code.lines)
     return name, result_type, types
+
+
+def _most(index: Node) -> int:
+    """An upper bound on the index, as an unsigned number."""
+    is_masked = index.op == "and" and index.args[1].op == "const"
+    return int(index.args[1].data) % 2**32 if is_masked else 2**32
 
 
 def _is_long(block: Sequence[Statement], start: int) -> bool:

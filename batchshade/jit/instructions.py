@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from batchshade.jit.code import Code, Operand, element_of, i32, lanes_of, mangled, number, numbers, vector
 from batchshade.lanes.primitives import INT_MIN
 
@@ -194,9 +196,16 @@ class Instructions(Code):
     def bounded(self, index: Operand, length: int) -> Operand:
         return self.intrinsic("umin", index, number(index.type, length - 1))
 
-    def look_up(self, element: str, values: Sequence[Any], index: Operand) -> Operand:
-        """From a constant table: in registers, if it fits in two."""
-        index, step = self.bounded(index, len(values)), self.module.target.register_lanes
+    def look_up(self, element: str, values: Sequence[Any], index: Operand, most: int) -> Operand:
+        """From a constant table, in registers if it fits. The index is known to be no more than `most`."""
+        index, step = (
+            index if most < len(values) else self.bounded(index, len(values)),
+            self.module.target.register_lanes,
+        )
+        words = np.array(values, np.float32 if element == "float" else np.int32).view(np.uint32)
+        if step < 16 and step <= lanes_of(index.type) and len(values) <= 16 and not (words << 8).any():
+            if shuffle := self._byte_shuffle():
+                return self.cast("bitcast", self._top_bytes(shuffle, (words >> 24).tolist(), index), element)
         if step == 4 or lanes_of(index.type) < step or len(values) > 2 * step:
             return self.gather(element, self.module.table(element, values), index)
 
@@ -207,6 +216,23 @@ class Instructions(Code):
         if len(values) <= step:
             return permuted(0)
         return self.select(self.compare("slt", index, step), permuted(0), permuted(step))
+
+    def _byte_shuffle(self) -> str | None:
+        target = self.module.target
+        if target.has("avx2"):
+            return "llvm.x86.avx2.pshuf.b"
+        return "llvm.aarch64.neon.tbl1.v16i8" if target.triple.startswith(("aarch64", "arm64")) else None
+
+    def _top_bytes(self, shuffle: str, top_bytes: Sequence[int], index: Operand) -> Operand:
+        """Words whose other bytes are zero, as a byte index of 0x80 gives."""
+        step = self.module.target.register_lanes
+        table = numbers("i8", [*top_bytes, *[0] * 16][:16] * (step // 4))
+
+        def shuffled(part: Operand) -> Operand:
+            found = self.call(shuffle, table.type, table, self.value(table.type, f"bitcast {part} to {table.type}"))
+            return self.value(part.type, f"bitcast {found} to {part.type}")
+
+        return self.by_register(shuffled, self.binary("or", self.binary("shl", index, 24), 0x808080))
 
     def pick(self, index: Operand, choices: Sequence[Operand]) -> Operand:
         """The choices are all scalars or all vectors."""

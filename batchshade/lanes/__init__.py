@@ -4,7 +4,7 @@ Code written over these names is traced into structured SSA (`graph`), which the
 the JIT turns into vector code. It knows nothing of masks, NumPy or LLVM.
 """
 
-from batchshade.lanes.control import cond, loop, outlined, switch
+from batchshade.lanes.control import coherently, cond, loop, outlined, switch
 from batchshade.lanes.functions import (
     Scratch,
     all_of,
@@ -45,6 +45,7 @@ __all__ = [
     "ceil",
     "chain",
     "clamp",
+    "coherently",
     "cond",
     "floor",
     "fma",

@@ -8,9 +8,10 @@ from typing import Any, TypeVar, cast
 
 from batchshade.lanes import trees
 from batchshade.lanes.builder import Builder
+from batchshade.lanes.functions import all_of
 from batchshade.lanes.graph import Function, Jump
 from batchshade.lanes.rewrite import Rewriter
-from batchshade.lanes.values import Bool, Value, building, current_builder
+from batchshade.lanes.values import Bool, Int, Value, apply, building, current_builder
 
 Result = TypeVar("Result")
 Body = TypeVar("Body", bound=Callable[..., Any])
@@ -49,6 +50,13 @@ def switch(cases: Sequence[tuple[Bool, Callable[[], Result]]], otherwise: Callab
 
 def cond(condition: Bool, then: Callable[[], Result], otherwise: Callable[[], Result]) -> Result:
     return switch([(condition, then)], otherwise)
+
+
+def coherently(keys: Sequence[Int], body: Callable[[Sequence[Int]], Result]) -> Result:
+    """`body(keys)`, with the keys uniform wherever the lanes that run together agree on them, as neighbours often do."""
+    shared = [Int(apply("some_lane", key.node)) for key in keys]
+    agree = all_of(key == one for key, one in zip(keys, shared, strict=True))
+    return cond(Bool(apply("every_lane", agree.node)), lambda: body(shared), lambda: body(keys))
 
 
 def loop(going: Callable[[Result], Bool], step: Callable[[Result], Result], state: Result) -> Result:

@@ -102,6 +102,7 @@ def _pick(index: Column, *choices: Column) -> Column:
     return np.stack(np.broadcast_arrays(*choices))[rows, np.arange(len(index))]
 
 
+ACROSS_LANES = ("some_lane", "every_lane")
 PRIMITIVES = {
     "add": Primitive(operator.add, commutes=True),
     "sub": Primitive(operator.sub),
@@ -133,6 +134,9 @@ PRIMITIVES = {
     "ult": Primitive(lambda a, b: _unsigned(a) < _unsigned(b), "b"),
     "select": Primitive(select),
     "pick": Primitive(_pick),
+    # These look across lanes, so they may only choose between ways of computing the same thing.
+    "some_lane": Primitive(lambda x: x.flat[0]),
+    "every_lane": Primitive(lambda truth: truth.all()),
     "to_int": Primitive(_to_int, "i"),
     "to_float": Primitive(lambda x: x.astype(np.float32), "f"),
     "bits": Primitive(lambda x: x.view(np.int32), "i"),

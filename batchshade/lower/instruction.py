@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from batchshade.errors import Error
 from batchshade.ir.shader import Instruction, Kind
 from batchshade.lanes import Bool, Float, Int, any_of
 from batchshade.lanes.primitives import INT_MIN
@@ -33,6 +34,8 @@ def run(op: Op, call: Call) -> None:
         if result.type.is_float_based or any(arg.type.is_float_based for arg in call.args):
             values = [convert(value, result.type if result.type.components == 16 else FLOAT) for value in values]
         result.set(zip_map(op.body, *values))
+    except Error:
+        raise
     except _MISFITS as error:
         types = ", ".join(str(arg.type) for arg in call.args)
         raise call.refusal(f"the instruction '{call.name}' cannot take arguments ({types})") from error

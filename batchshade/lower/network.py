@@ -33,7 +33,7 @@ _MOST_COPIED_INSTRUCTIONS = 50_000
 
 @dataclass(frozen=True)
 class Options:
-    checks: Checks = Checks()  # noqa: RUF009
+    checks: Checks = Checks()
     lazy: bool = True
     glue: Glue = field(default_factory=Glue)
     notes_copies: bool = False
@@ -69,7 +69,7 @@ class NetworkLowering:
         if not network.layers:
             raise InputError("the group has no layers")
         self.flow, self.network, self.options = Flow(builder), network, options
-        is_parameter = {name for layer in network.layers for name in layer.program.parameters}
+        is_parameter = network.layers[-1].program.parameters
         self.outputs = {n: None if n in GLOBALS and n not in is_parameter else network.find(n) for n in outputs}
         self.wanted = {port[:2] for port in self.outputs.values() if port}
         entries = network.entry_layers or [len(network.layers) - 1]

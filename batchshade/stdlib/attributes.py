@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from batchshade.lanes import Bool, Int, select
@@ -48,7 +49,8 @@ def getattribute(call: Call) -> None:
     if known is not None and destination.type == STRING:
         found, value = Bool.of(True), Str.of(known)
     else:
-        found, value = _named_value("attribute", destination.type, owner, name, *index)
+        asked = functools.partial(_named_value, "attribute", destination.type, owner, name, *index)
+        found, value = asked() if index else call.layer.glue.attribute_value(owner, name, destination.type, asked)
     if destination.type == INT:
         found, value = select(name == "osl:version", (True, OSL_VERSION), (found, value))
     destination.set(select(found, value, destination.get()))

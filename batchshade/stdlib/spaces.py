@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from batchshade.lanes import Bool, Float, Vec, select
+from batchshade.lanes import Bool, Float, Vec, all_of, select
 from batchshade.stdlib.call import Call
+from batchshade.stdlib.glue import Glue
 from batchshade.stdlib.lookups import look_up
-from batchshade.stdlib.matrix import multiply, transform_normal, transform_point, transform_vector
+from batchshade.stdlib.matrix import inverse, multiply, transform_normal, transform_point, transform_vector, transpose
 from batchshade.stdlib.table import call_op
 from batchshade.stdlib.values import Matrix, Str, convert
 from batchshade.types import FLOAT
@@ -36,8 +37,26 @@ def between(source: Str, target: Str, *, for_normals: bool = False) -> Between:
     return Between(known, source_known != 0, is_affine != 0, Matrix(entries))
 
 
+def _through_glue(glue: Glue, source: Str, target: Str, *, for_normals: bool) -> Between:
+    def to_common(space: Str) -> tuple[Bool, Matrix]:
+        def asked() -> tuple[Bool, Matrix]:
+            way = between(space, Str.of("common"))
+            return way.known, way.matrix
+
+        return glue.to_common(space, asked)
+
+    (source_known, start), (target_known, end) = to_common(source), to_common(target)
+    matrix = transpose(multiply(end, inverse(start))) if for_normals else multiply(start, inverse(end))
+    is_affine = all_of(matrix[at] == entry for at, entry in ((3, 0), (7, 0), (11, 0), (15, 1)))
+    return Between(source_known & target_known, source_known, is_affine, matrix)
+
+
 def _checked(call: Call, source: Str, target: Str, *, for_normals: bool = False) -> Between:
-    way = between(source, target, for_normals=for_normals)
+    glue = call.layer.glue
+    if glue.transforms and any(space.literal in (None, *glue.transforms) for space in (source, target)):
+        way = _through_glue(glue, source, target, for_normals=for_normals)
+    else:
+        way = between(source, target, for_normals=for_normals)
     call.fault(~way.known, 'unknown coordinate system "%s"', select(way.source_known, target, source))
     return way
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.errors import did_you_mean
-from batchshade.lanes import Bool, Depends, Service, ask
+from batchshade.lanes import Bool, Depends, Service, ask, select
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Column
 from batchshade.stdlib.call import Call
@@ -19,6 +19,8 @@ from batchshade.stdlib.table import call_op
 from batchshade.stdlib.values import Str, assemble, convert, kinds_of
 from batchshade.types import FLOAT, INT, STRING, Type
 
+# With glue, the point's state is the hit's distance under a sign bit, or a mark for a miss; 0 before any ray.
+_HIT, _MISS = -(2**31), 1
 _OPTIONS = {"mindist": (FLOAT, 0.0), "maxdist": (FLOAT, 1e30), "shade": (INT, 0), "traceset": (STRING, "")}
 
 
@@ -36,6 +38,11 @@ def trace(call: Call) -> None:
         else:
             hint = "" if name in _OPTIONS else did_you_mean(name, _OPTIONS)
             call.fault(Bool.of(True), 'trace has no %s option "%s"%s', str(given.type), name, hint)
+    if call.layer.glue.tracer:
+        hit, distance = call.layer.glue.traced(*call.values(1, 3), settings["mindist"], settings["maxdist"])
+        call.layer.shared("trace").set(select(hit, distance.value.bits | _HIT, _MISS))
+        call.args[0].set(hit)
+        return
     ray = [scalar for triple in call.values(1, 3) for part in (triple, triple.dx, triple.dy) for scalar in part]
     hit, number = ask(Service("trace", "ii", _trace, Depends.POINT_ON_DEMAND), *ray, *settings.values())
     call.layer.shared("trace").set(number)
@@ -54,6 +61,11 @@ def traced_message(call: Call, name: Str, type_: Type) -> tuple[Bool, Any]:
     """Whether the renderer gave this message for the point's last ray, and its value with derivatives."""
     if type_.base == "closure":
         return Bool.of(False), assemble(type_, [0] * type_.size)
+    if call.layer.glue.tracer:
+        last, nothing = call.layer.shared("trace").get(), assemble(type_, [0] * type_.size)
+        if type_ == FLOAT:
+            return (name == "hitdist") & (last < 0), (last & ~_HIT).as_float()
+        return (name == "hit") & (last != 0) & (type_ == INT), (last < 0).to_int() if type_ == INT else nothing
     service = Service("message of a ray", "i" + 3 * kinds_of(type_), _message, Depends.BATCH, (type_,))
     found, *scalars = ask(service, name, call.layer.shared("trace").get())
     return found != 0, with_derivatives(type_, scalars)

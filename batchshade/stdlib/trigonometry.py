@@ -22,6 +22,7 @@ _SINE = (-0.1666666, 0.008333057, -0.00019808878, 2.6040948e-06)
 _COSINE = (1.0, -0.49999928, 0.0416639, -0.0013855195, 2.3176817e-05)
 _TANGENT = (0.33333144, 0.13339186, 0.05337879, 0.02454779, 0.0029286789, 0.009499992)
 _ARCSINE = (0.16665582, 0.07540463, 0.040040452, 0.049940158)
+_ROUGH_ARCCOSINE = (math.pi / 2, -0.213300989, 0.077980478, -0.02164095)
 _ARCCOSINE = (math.pi / 2, -0.2145901, 0.08879667, -0.048948843, 0.027151002, -0.011351676, 0.0023603602)
 _ARCTANGENT = (-0.33332393, 0.19974263, -0.1404168, 0.09969631, -0.0602222, 0.024749406, -0.004827329)
 
@@ -81,7 +82,6 @@ def _arcsine_slope(x: Float) -> Float:
     return slope
 
 
-@componentwise("T asin(T)")
 @differentiable
 def asin(x: Float) -> tuple[Float, Float]:
     sine = minimum(abs(x), 1)
@@ -90,11 +90,29 @@ def asin(x: Float) -> tuple[Float, Float]:
     return with_sign_of(x, select(is_steep, fma(angle, -2, math.pi / 2), angle)), _arcsine_slope(x)
 
 
-@componentwise("T acos(T)")
 @differentiable
 def acos(x: Float) -> tuple[Float, Float]:
     cosine = minimum(abs(x), 1)
     angle = sqrt(1 - cosine) * polynomial(cosine, _ARCCOSINE)
+    return select(x < 0, math.pi - angle, angle), -_arcsine_slope(x)
+
+
+def _rough_arccosine(x: Float) -> Float:
+    """Of the magnitude. Shaders get the cubic that OSL uses, since its error of 5e-5 shows in their values."""
+    cosine = minimum(abs(x), 1)
+    return sqrt(1 - cosine) * polynomial(cosine, _ROUGH_ARCCOSINE)
+
+
+@componentwise("T asin(T)")
+@differentiable
+def rough_asin(x: Float) -> tuple[Float, Float]:
+    return with_sign_of(x, math.pi / 2 - _rough_arccosine(x)), _arcsine_slope(x)
+
+
+@componentwise("T acos(T)")
+@differentiable
+def rough_acos(x: Float) -> tuple[Float, Float]:
+    angle = _rough_arccosine(x)
     return select(x < 0, math.pi - angle, angle), -_arcsine_slope(x)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from batchshade.lanes.graph import Ask, Call, Compound, Function, If, Jump, Loop, Node, Statement
+from batchshade.lanes.primitives import ACROSS_LANES
 
 
 class Uniformity:
@@ -22,7 +23,7 @@ class Uniformity:
         varying = self.varying
         for statement in block:
             if isinstance(statement, Node):
-                if statement not in varying:
+                if statement not in varying and statement.op not in ACROSS_LANES:
                     cause = statement if statement.op == "load" else self._first_varying(statement.args)
                     if cause:
                         varying[statement] = cause

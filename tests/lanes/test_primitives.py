@@ -11,7 +11,7 @@ from batchshade import lanes
 from batchshade.jit.kernel import Kernel, signature_of
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import DTYPES
-from batchshade.lanes.primitives import PRIMITIVES
+from batchshade.lanes.primitives import ACROSS_LANES, PRIMITIVES
 from batchshade.runflags import Piece
 
 INT_MIN, INT_MAX = -(2**31), 2**31 - 1
@@ -36,7 +36,7 @@ def bits(values):
     return values.view(np.int32) if values.itemsize == 4 else values
 
 
-@pytest.mark.parametrize("op", PRIMITIVES)
+@pytest.mark.parametrize("op", [op for op in PRIMITIVES if op not in ACROSS_LANES])
 def test_scalars_arrays_and_kernels_agree_on_edge_values(op):
     for kinds in KINDS[op]:
         rows = list(itertools.product(*(EDGES[kind] for kind in kinds)))
@@ -88,3 +88,15 @@ def test_pick_takes_the_last_choice_for_any_index_outside(engine, length, consta
 
     expected = x + 10 * np.where((index < 0) | (index >= length), length - 1, index)
     np.testing.assert_array_equal(run_lanes(body, index, x, engine=engine), expected)
+
+
+def test_a_table_of_values_that_fit_in_their_top_byte(engine):
+    table, index = [0.0, 2.0, -2.0, 8.0, 0.5] * 3 + [-0.5], np.arange(-40, 40)
+    got = run_lanes(lambda i: lanes.pick(i & 15, table), index, engine=engine)
+    np.testing.assert_array_equal(got, np.take(table, index & 15))
+
+
+def test_coherent_and_incoherent_lanes_get_their_own_values(engine):
+    keys = np.concatenate([np.full(130, 7), np.arange(130)])
+    got = run_lanes(lambda key: lanes.coherently([key], lambda same: same[0] * 3), keys, engine=engine)
+    np.testing.assert_array_equal(got, 3 * keys)
