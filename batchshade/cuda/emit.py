@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from batchshade.errors import CompileError
 from batchshade.jit.abi import Resources, Signature, Word
-from batchshade.jit.code import Code, Module, Operand, i32, i64
+from batchshade.jit.code import Code, Module, Operand, i64
 from batchshade.jit.emit import BLOCK, Emitter, Unit
 from batchshade.jit.entry import ELEMENTS, converted, varying_params
 from batchshade.jit.instructions import Instructions
@@ -19,7 +19,6 @@ from batchshade.lanes.graph import ZERO, Ask, Function, LocalArray, Node, Statem
 
 THREADS_A_BLOCK = 128  # few enough that each may use the most registers that a thread can have
 RUNFLAGS = Word.SCRATCH  # null, or the address of a byte for each point: 0 turns it off
-_ROUNDS_BETWEEN_LOOKS = 1 << 10  # at the fuel, which has to come from beyond the thread's own cache
 _MOST_LOCAL_WORDS = 1 << 16
 _MOST_SELECTS = 32
 _THREAD = Operand("i64", "%thread")
@@ -78,9 +77,6 @@ class _Emitter(Emitter):
         super().__init__(unit, function, varying_params)
         self.uniform_words: dict[Node, int] = {}
         self._arrays: dict[LocalArray, Operand] = {}
-        self._rounds = self.code.slot("i32")
-        with self.code.writing_to(self.before):
-            self.code.store(i32(0), self._rounds)
 
     def once(self, type_: str, index: int) -> Operand:
         if type_ != "ptr":
@@ -97,14 +93,8 @@ class _Emitter(Emitter):
     def _is_invariant(self, statement: Statement) -> bool:
         return False
 
-    def _spend_fuel(self) -> None:
-        code, onward = self.code, self.code.label()
-        rounds = code.binary("add", code.load("i32", self._rounds), 1)
-        code.store(rounds, self._rounds)
-        is_due = code.compare("eq", code.binary("and", rounds, _ROUNDS_BETWEEN_LOOKS - 1), 0)
-        code.continue_if(is_due, onward, likely=False)
-        code.branch(code.compare("sge", code.load("i64", self.word(Word.FUEL), "volatile"), 0), onward, self.pause)
-        code.place(onward)
+    def _charge(self) -> Operand:
+        return self.code.load("i64", self.word(Word.FUEL), "volatile")
 
     def _claim(self, word: int, amount: int) -> Operand:
         return self.code.value("i64", f"atomicrmw add {self.word(word)}, i64 {amount} monotonic")

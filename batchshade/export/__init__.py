@@ -51,9 +51,11 @@ def export(
     if target not in SUFFIXES:
         raise InputError(f"the target must be {', '.join(SUFFIXES)}, not '{target}'{did_you_mean(target, SUFFIXES)}")
     if name is None:
-        name = re.sub(r"^(?![A-Za-z])", "shader", identifier(group.network.layers[-1].program.name))
-    elif not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise InputError(f"the name {name!r} must be a letter followed by letters, digits and underscores")
+        name = re.sub(r"^(?![A-Za-z])|^(?=bs$)", "shader", identifier(group.network.layers[-1].program.name))
+    elif not re.fullmatch(r"(?!bs$)[A-Za-z][A-Za-z0-9_]*", name):
+        raise InputError(
+            f"the name {name!r} must be a letter followed by letters, digits and underscores, and not 'bs'"
+        )
     machine = ptx_target(processor) if target == "ptx" else cpu_target(processor, system)
     variant, host = group.variant(outputs), group.host(Batch(1), renderer or Renderer())
     with deep_recursion():
