@@ -1,5 +1,4 @@
-import sys
+from batchshade.cli import start
 
-from batchshade.cli import main
-
-sys.exit(main())
+if __name__ == "__main__":
+    start()

@@ -68,6 +68,8 @@ class Job:
     def run(self, threads: int) -> None:
         if self.engine == "jit":
             self.variant.kernel(self.signature)
+        elif self.engine == "auto" and not self.kernel():
+            self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
         threads = min(threads, self.flags.on // _LEAST_SHARE)
         if threads > 1:
             self._run_in_parallel(threads)
@@ -145,7 +147,8 @@ class Job:
                 self.result.stats.add(statistics)
         if not kernel and self.engine == "auto":
             self.variant.seconds_interpreted += seconds
-            self.variant.consider_promotion(self.signature, seconds * self.left / piece.count)
+            if self.left:  # otherwise the next call will, if there is one
+                self.variant.consider_promotion(self.signature, seconds * self.left / piece.count)
 
     def _launch(self, kernel: Kernel, piece: Piece, statistics: Statistics | None) -> tuple[Tape, NDArray[np.int32]]:
         if kernel not in self._blocks:

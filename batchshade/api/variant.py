@@ -21,6 +21,7 @@ from batchshade.runtime.plan import plan_of
 from batchshade.stdlib.shading_globals import batch_columns
 
 INTERPRETED_PIECE = 1 << 14  # points; the values in use then stay in the processor's cache
+_LEAST_SECONDS_AN_OPERATION = 2e-11  # for each point, allowing for most of a program to be uniform or skipped
 _MOST_ARRAY_WORDS = 1 << 24
 
 
@@ -37,6 +38,7 @@ class Variant:
         self.has_closures = any(output.type.base == "closure" for output in self.outputs)
         # Nothing but the batch's own arrays and interactive parameters, which are known to be unchanged when they are.
         self.reads_batch_alone = all(b.service.answer in (batch_columns, interactive_value) for b in self.bindings)
+        self.least_seconds_a_point = _LEAST_SECONDS_AN_OPERATION * function_size(self.function)
         self.seconds_interpreted = 0.0
         self.ready: dict[Signature, Kernel] = {}
         self._emitted: dict[Signature, Kernel] = {}

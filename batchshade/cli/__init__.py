@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
 
@@ -24,6 +26,13 @@ SUBCOMMANDS = {
 
 # The statuses that a shell gives to a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def start() -> NoReturn:
+    """The entry point of a process that does nothing else, and so may tune Python for itself."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin at start-up, and nothing here needs them
+    gc.set_threshold(200_000)  # importing and compiling make many objects that stay
+    sys.exit(main())
 
 
 def main(argv: Sequence[str] | None = None) -> int:

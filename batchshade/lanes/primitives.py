@@ -14,9 +14,6 @@ import numpy as np
 from batchshade.lanes.host import Column
 
 INT_MIN = np.int32(-(2**31))
-_BELOW_FLOAT32 = (1 << 29) - 1  # the bits of a float64 that float32 has no room for
-_HALFWAY = 1 << 28
-_SMALLEST_NORMAL = np.float32(2.0**-126)
 
 
 class Primitive(NamedTuple):
@@ -64,16 +61,29 @@ def _remainder(a: Column, b: Column) -> Column:
 
 def _fused_multiply_add(a: Column, b: Column, c: Column) -> Column:
     """The product is exact in float64. Rounding the sum twice errs only on a tie, or below the normal range."""
+    if not (is_varying(a) or is_varying(b) or is_varying(c)):
+        return _rounded_once(np.float64(a) * b, c)
     total = np.multiply(a, b, dtype=np.float64)
-    total = total + c
-    result = total.astype(np.float32)
-    suspect = (total.view(np.int64) & _BELOW_FLOAT32 == _HALFWAY) | ((abs(result) <= _SMALLEST_NORMAL) & (total != 0))
-    if not suspect.any():
-        return result
-    # Round to odd instead, which makes the second rounding right.
-    product = np.multiply(a, b, dtype=np.float64)
+    total = np.add(total, c, out=total if is_varying(total) else None)
+    try:
+        with np.errstate(under="raise"):
+            result = total.astype(np.float32)
+    except FloatingPointError:
+        return _rounded_once(np.multiply(a, b, dtype=np.float64), c)
+    (ties,) = (total.view(np.int64).astype(np.int32) << 3 == INT_MIN).nonzero()
+    if len(ties):
+        a, b, c = (column.take(ties) if is_varying(column) else column for column in (a, b, c))
+        result[ties] = _rounded_once(np.multiply(a, b, dtype=np.float64), c)
+    return result
+
+
+def _rounded_once(product: Column, c: Column) -> Column:
+    """Rounding the sum to an odd float64 first makes the second rounding right."""
+    total = product + c
     part = total - product
     lost = (product - (total - part)) + (c - part)
+    if not lost.any():
+        return total.astype(np.float32)
     inexact = (lost != 0) & np.isfinite(total)
     bits = (total.view(np.int64) - (inexact & ((lost < 0) != (total < 0)))) | inexact
     return bits.view(np.float64).astype(np.float32)

@@ -53,6 +53,7 @@ def test_a_texture_and_a_trace(engine):
     assert glued(body, glue, engine) == "0 -1;1 3;"
 
 
+@pytest.mark.cpu_only
 def test_a_cfunc_is_called_for_active_points_alone_and_with_no_replay(engine):
     @numba.cfunc("int32(int32, CPointer(float32))")
     def tint(point, value):
@@ -67,6 +68,7 @@ def test_a_cfunc_is_called_for_active_points_alone_and_with_no_replay(engine):
     assert result.stats.replays == 0
 
 
+@pytest.mark.cpu_only
 def test_new_operations(engine):
     bs.operation("color stripes(point p, int count)")(lambda p, count: lanes.Vec(p.x * count.to_float(), p.y, p.z))
 

@@ -14,6 +14,8 @@ from batchshade.jit.target import Target
 from batchshade.lanes.graph import Call, Compound, If, Node, free_values, walk
 from batchshade.uniformity.analysis import Uniformity
 
+pytestmark = pytest.mark.cpu_only
+
 BATCH = bs.Batch(u=np.float32([0, 1]), v=np.float32([0, 1]), time=1)
 HEAVY = "out += sin(u * 3) * cos(v * 5);"
 
