@@ -107,6 +107,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "lib":
+        return importlib.import_module(f"{__name__}.lib")
     for module, names in _NAMES_IN.items():
         if name in names:
             return globals().setdefault(name, getattr(importlib.import_module(f"{__name__}.{module}"), name))

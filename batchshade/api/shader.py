@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from batchshade import frontend
+from batchshade.api.displayed import Displayed
 from batchshade.api.group import Group
 from batchshade.api.layer import Layer
 from batchshade.api.result import Named, Result
@@ -35,7 +36,7 @@ class Parameter(NamedTuple):
     metadata: Mapping[str, Any]
 
 
-class Shader:
+class Shader(Displayed):
     def __init__(self, program: Program, warnings: Iterable[Diagnostic] = ()) -> None:
         self.program, self.warnings = program, tuple(warnings)
         self.name, self.kind, self.metadata = program.name, program.kind, _metadata(program.metadata)
@@ -82,8 +83,11 @@ def load(
     `lights` are compiled into the light loops of an RSL shader.
     """
     file = os.fspath(path)
-    if not frontend.is_shader_file(file) and saved_group.is_saved_group(text := read_text(file)):
-        return _saved_group(text, file, {})
+    if not frontend.is_shader_file(file):
+        if saved_group.is_saved_group(text := read_text(file)):
+            return _saved_group(text, file, {})
+        endings = " or ".join(frontend.EXTENSIONS)
+        raise InputError(f"cannot load '{file}': it is not a saved group, and a shader's name ends in {endings}")
     if lights is not None and frontend.language_of(file) != "rsl":
         raise InputError(f"lights are compiled into an RSL shader, and '{file}' is not a .sl file")
     return Shader(frontend.load(file, include_dirs=include_dirs, defines=defines, lights=_lights(lights)))

@@ -18,8 +18,8 @@ LITERAL_TYPES = {int: INT, float: FLOAT, str: STRING}
 RESERVED_NAMES = frozenset({*GLOBALS, *BASIC_TYPES, "closure", "struct", "void"})
 
 
-class TooLarge(Exception):
-    """The program has passed a limit. The front end reports it against the source that it was compiling."""
+class Unbuildable(Exception):
+    """The program has passed a limit, or needs one name twice. The front end reports it against its source."""
 
 
 class Block:
@@ -55,9 +55,9 @@ class Builder:
         assert name not in self._symbols, name
         self._scalars += type.size
         if fault := verify.size_fault(type, self._scalars):
-            raise TooLarge(fault)
+            raise Unbuildable(fault)
         if len(self._symbols) >= MAX_SYMBOLS:
-            raise TooLarge(f"the shader is too large: it has over {MAX_SYMBOLS} variables and intermediate values")
+            raise Unbuildable(f"the shader is too large: it has over {MAX_SYMBOLS} variables and intermediate values")
         symbol = self._symbols[name] = Symbol(name, kind, type)
         return symbol
 
@@ -74,7 +74,10 @@ class Builder:
         return self.symbol(self.unique_name(), Kind.TEMP, type)
 
     def global_(self, name: str) -> Symbol:
-        return self._symbols.get(name) or self.symbol(name, Kind.GLOBAL, GLOBALS[name])
+        symbol = self._symbols.get(name) or self.symbol(name, Kind.GLOBAL, GLOBALS[name])
+        if symbol.kind is not Kind.GLOBAL:
+            raise Unbuildable(f"this needs the global '{name}', so no parameter can have that name")
+        return symbol
 
     def constant(self, type: Type, values: tuple[Scalar, ...]) -> Symbol:
         symbol = self._constants.get((type, values))
@@ -89,7 +92,7 @@ class Builder:
     def emit(self, op: str, args: Sequence[Symbol] = (), access: str = "") -> Instruction:
         """Unless `access` says otherwise, the first argument is written and the others are read."""
         if len(self._code) >= MAX_INSTRUCTIONS:
-            raise TooLarge(f"the shader is too large: it has over {MAX_INSTRUCTIONS} instructions")
+            raise Unbuildable(f"the shader is too large: it has over {MAX_INSTRUCTIONS} instructions")
         if args and not access:
             access = "w" + "r" * (len(args) - 1)
         instruction = Instruction(op, tuple(args), access, self.location)
@@ -132,7 +135,7 @@ class Builder:
     @contextmanager
     def _block(self, instruction: Instruction) -> Iterator[Block]:
         if self._depth >= verify.MAX_NESTING:
-            raise TooLarge(f"conditionals, loops and calls nest more than {verify.MAX_NESTING} deep")
+            raise Unbuildable(f"conditionals, loops and calls nest more than {verify.MAX_NESTING} deep")
         block = Block(instruction, self._code)
         self._depth += 1
         yield block

@@ -1,6 +1,7 @@
 """RSL's syntax, declarations and library. Expected values come from RISpec 3.2's definitions."""
 
 import math
+import os
 
 import numpy as np
 import OpenImageIO as oiio
@@ -215,6 +216,17 @@ def test_a_uniform_variable_under_a_varying_condition_is_a_warning():
     assert [each.location.line for each in surface(body).warnings] == [5]
 
 
+def test_a_parameter_cannot_hide_a_global_that_the_library_needs():
+    assert surface("Ci = time;", "float time = 2").shade(bs.Batch(1, time=5))["Ci"].tolist() == [[2] * 3]
+    with pytest.raises(bs.CompileError, match=r"test.sl:3:\d+: error: this needs the global 'u'"):
+        surface("Ci = Du(P);", 'string u = ""')
+
+
+def test_a_faulty_length_in_a_parameter_is_reported():
+    with pytest.raises(bs.CompileError, match="'COUNT' is not declared"):
+        surface("", "float row[COUNT] = 0")
+
+
 def test_an_imager_is_refused_by_name():
     with pytest.raises(bs.CompileError, match="imager shaders are not supported"):
         bs.compile("imager tint() { Ci *= 2; }", "tint.sl")
@@ -228,3 +240,6 @@ def test_a_file_is_a_shader_for_every_command(tmp_path, monkeypatch, capsys):
     assert main(["info", "glow"]) == main(["shade", "glow"]) == main(["shade", "dim.oso"]) == 0
     printed = capsys.readouterr().out
     assert 'light "glow"' in printed and "2.000000 4.000000 6.000000" in printed
+    (tmp_path / "dim.sl").write_text('surface dim() { printf("edited"); }')
+    os.utime("dim.oso", (0, 0))
+    assert main(["shade", "dim"]) == 0 and "edited" in capsys.readouterr().out

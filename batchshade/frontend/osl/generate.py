@@ -5,7 +5,7 @@ An `into` argument offers storage that the node does not read. The node may leav
 
 from __future__ import annotations
 
-from batchshade.frontend.builder import TooLarge
+from batchshade.frontend.builder import Unbuildable
 from batchshade.frontend.osl import typed
 from batchshade.frontend.osl.report import Report
 from batchshade.frontend.osl.storage import Place, Record, Storage, Value, leaves, symbol_of
@@ -19,7 +19,7 @@ def generate(shader: typed.Shader, report: Report) -> Program:
     generator = _Generator(shader.name, shader.structs, report)
     try:
         generator.shader(shader)
-    except TooLarge as limit:
+    except Unbuildable as limit:
         raise report.fatal(generator.at, str(limit)) from None
     return generator.builder.finish(shader.name.text, shader.kind, shader.metadata)
 

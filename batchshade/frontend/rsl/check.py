@@ -44,7 +44,7 @@ class _Checker(Statements):
     def _declared_type(self, node: syntax.Declaration, may_be_unsized: bool = False) -> Type:
         assert isinstance(node, rsl.Declaration)
         if node.size:
-            size = self.expression(node.size)
+            size = self._number(node.size)
             if not (isinstance(size, Constant) and size.type == FLOAT and 1 <= float(size.values[0]) < 2**31):
                 self.report.error(node.size.at, "an array's length must be a constant, and at least 1")
                 return UNKNOWN
@@ -52,6 +52,13 @@ class _Checker(Statements):
         elif node.length and not may_be_unsized and isinstance(items := node.initialiser, syntax.Expression):
             node.length = len(items.operands) if is_list(items) and items.operands else UNSIZED
         return super()._declared_type(node, may_be_unsized)
+
+    def _number(self, node: syntax.Node) -> Node | None:
+        try:
+            return self.expression(node)
+        except Invalid as fault:
+            self.report.invalid(fault)
+            return None
 
     def _initial_value(self, node: rsl.Declaration, type: Type) -> Node | None:
         """One value fills a whole array."""

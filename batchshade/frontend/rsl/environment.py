@@ -67,16 +67,15 @@ class Environment:
 
     def interface(self, at: Token, declared: list[typed.Declare]) -> tuple[list[typed.Declare], list[Node]]:
         """All of the parameters, and the statements that must start the shader."""
-        taken = {each.variable.name: each for each in declared}
+        taken = {each.variable.name for each in declared}
         before, after, start = [], [], list[Node]()
         outputs = self._outputs(declared)
         for name, variable in self.globals.items():
             default = INPUTS.get(name) or _OUTPUTS[self.kind].get(name, 0.0)
             is_used = variable in self.used or self.inputs.get(name) in self.used
             if variable.kind is Kind.GLOBAL:
-                if is_used and name in taken:
-                    self.report.error(taken[name].at, f"this parameter hides the global '{name}', which is needed too")
-            elif name in outputs and name not in taken:
+                continue
+            if name in outputs and name not in taken:
                 variable.kind = Kind.OUTPUT
                 value = self._default(at, variable, 1.0 if default in taken else default)
                 after.append(typed.Declare(at, VOID, variable, value, INTERPOLATED * (self.kind == "volume")))

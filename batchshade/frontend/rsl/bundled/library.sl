@@ -9,7 +9,7 @@ string _basis(string name) { return name == "b-spline" ? "bspline" : name; }
 string _shadername(string wanted, kind, name) { return wanted == kind || wanted == concat(kind, "source") ? name : "null"; }
 
 point _uniform_seed() { ___draws += 1; return point(___draws, 0.5, 0.5); }
-point _varying_seed() { ___draws += 1; return osl_hashnoise(P, ___draws) + vector(u, v, time); }
+point _varying_seed() { ___draws += 1; return osl_hashnoise(P, ___draws) + vector(u, v, 0); }
 
 // Components
 
