@@ -11,13 +11,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from batchshade.api import Group
 from batchshade.api.sources import Source, as_group
 from batchshade.baking.bands import LOST, BandShader
-from batchshade.baking.maps import Encoding, Map, default_maps, named_map, with_data
+from batchshade.baking.maps import Encoding, Map, default_maps, is_materialx, named_map, root_of, with_data
 from batchshade.baking.mesh import UDIMS_ACROSS, UDIMS_UP, Mesh
+from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, MeshSurface, Texels
 from batchshade.baking.writing import FORMATS, ImageWriter, TextureWriter
 from batchshade.errors import InputError, ShadeError
@@ -59,6 +58,7 @@ def bake(
     normals: str | None = None,
     renderer: Renderer | None = None,
     engine: str = "auto",
+    device: str = "cpu",
     threads: int = 0,
     cluster: Any = None,
     tile_rows: int | None = None,
@@ -72,24 +72,23 @@ def bake(
     raised; with `keep_going`, the errors are only in the result's log.
     """
     group, renderer = as_group(source), renderer or Renderer()
-    program = group.network.layers[-1].program
+    program = root_of(group.network).program
     about = {datum.name: datum.values for datum in program.metadata}
-    format = _choice("format", format, FORMATS)
-    depth = _choice(f"the depth of {format}", depth or FORMATS[format][0], FORMATS[format])
+    format = choice("format", format, FORMATS)
+    depth = choice(f"the depth of {format}", depth or FORMATS[format][0], FORMATS[format])
     maps = _maps(group, outputs, data)
     encodings = {each: Encoding(depth, each.is_color, each.is_direction) for each in maps}
-    _choice("normals", normals or "object", ("object", "tangent"))
+    choice("normals", normals or "object", ("object", "tangent"))
     in_tangent_space = [
         each for each in maps if each.is_direction and (normals == "tangent" if normals else each.is_material_input)
     ]
     mesh = _mesh(mesh, part)
-    v_axis = _choice("v_axis", v_axis or ("up" if mesh or "mtlx_name" in about else "down"), ("up", "down"))
-    sides = res if isinstance(res, tuple | list) and len(res) == 2 else (res, res)
-    width, height = (_count("res", side, 1, LONGEST_SIDE) for side in sides)
-    texels = Texels(width, height, _count("samples", samples, 1, MOST_SAMPLES), v_axis == "up")
-    padding = _count("padding", padding, 0, MOST_PADDING)
+    v_axis = choice("v_axis", v_axis or ("up" if mesh or is_materialx(group.network) else "down"), ("up", "down"))
+    width, height = sides("res", res, LONGEST_SIDE)
+    texels = Texels(width, height, count("samples", samples, 1, MOST_SAMPLES), v_axis == "up")
+    padding = count("padding", padding, 0, MOST_PADDING)
     squares = _udims(udims if udims is not None else mesh.udims() if mesh else about.get("mtlx_udims", [1001]))
-    rows = _rows_a_band(texels, maps) if tile_rows is None else _count("tile_rows", tile_rows, 1, LONGEST_SIDE)
+    rows = _rows_a_band(texels, maps) if tile_rows is None else count("tile_rows", tile_rows, 1, LONGEST_SIDE)
     bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
     surface = MeshSurface(mesh, padding, wants_frames=bool(in_tangent_space)) if mesh else None
 
@@ -106,7 +105,9 @@ def bake(
         "the mesh": mesh,
         "the settings": (encodings, in_tangent_space, texels, bands, padding),
     }
-    work = BandShader(group, renderer, engine, encodings, in_tangent_space, texels, bands, surface)
+    work = BandShader(
+        group, renderer, {"engine": engine, "device": device}, encodings, in_tangent_space, texels, bands, surface
+    )
     with run_tiles(
         work,
         len(bands),
@@ -115,7 +116,7 @@ def bake(
         textures=renderer.textures,
         resume=resume,
         cluster=cluster,
-        threads=_count("threads", threads, 0, 1024),
+        threads=count("threads", threads, 0, 1024),
         progress=progress,
     ) as tiles:
         for square in range(len(squares)):
@@ -128,9 +129,9 @@ def bake(
         for path in (path for paths_of_map in files.values() for path in paths_of_map):
             os.replace(scratch / f"{path.name}.part", path)
     warnings = [
-        f"{count} values of '{each}' do not fit {depth} pixels, and were clipped"
-        for each, count in report.lost.items()
-        if count
+        f"{lost} values of '{each}' do not fit {depth} pixels, and were clipped"
+        for each, lost in report.lost.items()
+        if lost
     ]
     if mesh and (outside := mesh.outside_udims()):
         warnings.append(
@@ -188,8 +189,8 @@ def _maps(group: Group, outputs: Iterable[str] | str | None, data: Iterable[str]
     if not maps:
         raise InputError(f"'{network.layers[-1].name}' has no output that an image can hold: name what to bake")
     maps = list(dict.fromkeys(maps))
-    (commonest, count), *_ = Counter(each.name.lower() for each in maps).most_common()
-    if count > 1:
+    (commonest, uses), *_ = Counter(each.name.lower() for each in maps).most_common()
+    if uses > 1:
         raise InputError(f"two maps would both be named '{commonest}' where case is ignored: bake them separately")
     return with_data(maps, [data] if isinstance(data, str) else data)
 
@@ -207,7 +208,7 @@ def _mesh(mesh: Mesh | FilePath | None, part: str | None) -> Mesh | None:
 
 
 def _udims(numbers: Iterable[Any]) -> list[int]:
-    udims = sorted({_count("a UDIM number", number, 1001, 1000 + UDIMS_ACROSS * UDIMS_UP) for number in numbers})
+    udims = sorted({count("a UDIM number", number, 1001, 1000 + UDIMS_ACROSS * UDIMS_UP) for number in numbers})
     if not udims:
         raise InputError("there is no UDIM square to bake: a mesh's UVs must lie where u and v are positive")
     return udims
@@ -215,23 +216,11 @@ def _udims(numbers: Iterable[Any]) -> list[int]:
 
 def _rows_a_band(texels: Texels, maps: Sequence[Map]) -> int:
     channels = sum(each.channels for each in maps)
-    count = min(_TEXELS_A_BAND, _VALUES_A_BAND // channels, _POINTS_A_BAND // texels.samples**2)
-    return max(1, count // texels.width)
+    most = min(_TEXELS_A_BAND, _VALUES_A_BAND // channels, _POINTS_A_BAND // texels.samples**2)
+    return max(1, most // texels.width)
 
 
 def _file_name(name: str) -> str:
     if not isinstance(name, str) or re.search(r"[/\\\0]", name):
         raise InputError(f"the name {name!r:.60} cannot be part of a file's name")
     return name
-
-
-def _choice(what: str, choice: Any, choices: Iterable[str]) -> str:
-    if not isinstance(choice, str) or choice not in choices:
-        raise InputError(f"{what} must be {' or '.join(choices)}, not {choice!r:.60}")
-    return choice
-
-
-def _count(what: str, count: Any, least: int, most: int) -> int:
-    if not isinstance(count, int | np.integer) or not least <= count <= most:
-        raise InputError(f"{what} must be a whole number from {least} to {most}, not {count!r:.60}")
-    return int(count)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ LOST = "#lost"
 class BandShader:
     group: Group
     renderer: Renderer
-    engine: str
+    options: Mapping[str, Any]  # of `Group.shade`
     maps: Mapping[Map, Encoding]
     in_tangent_space: Sequence[Map]
     texels: Texels
@@ -42,7 +43,7 @@ class BandShader:
         outputs = list(dict.fromkeys(each.output for each in self.maps))
         with np.errstate(all="ignore"):
             for batch, texels, frame in coverage.samples:
-                result = self.group.shade(batch, outputs=outputs, engine=self.engine, renderer=renderer)
+                result = self.group.shade(batch, outputs=outputs, renderer=renderer, **self.options)
                 log += result.log
                 counts[:-1][texels] += 1
                 for each, total in sums.items():

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError, did_you_mean
-from batchshade.ir.network import Network
+from batchshade.ir.network import Instance, Network
 from batchshade.ir.shader import Kind, Symbol
 from batchshade.types import GLOBALS, Type
 
@@ -70,9 +70,17 @@ class Encoding(NamedTuple):
         return values
 
 
+def root_of(network: Network) -> Instance:
+    return network.layers[(network.entry_layers or [-1])[-1]]
+
+
+def is_materialx(network: Network) -> bool:
+    return any(datum.name == "mtlx_name" for datum in root_of(network).program.metadata)
+
+
 def default_maps(network: Network) -> list[Map]:
     """The root's outputs that an image can hold. Of a material's inputs, those that its document sets, if any."""
-    root = network.layers[(network.entry_layers or [-1])[-1]]
+    root = root_of(network)
     symbols = [each for each in root.program.parameters.values() if each.kind is Kind.OUTPUT]
     symbols = [each for each in symbols if _fits_an_image(root.type_of(each))]
     given = [each for each in symbols if _metadatum(each, "mtlx_given")]

@@ -14,6 +14,8 @@ from batchshade.errors import InputError
 
 # The depths that each format holds, the default first.
 FORMATS = {"png": ("uint8", "uint16"), "exr": ("float", "half"), "tx": ("half", "uint8", "uint16", "float")}
+# zlib's default effort takes longer than shading does, for files a little smaller.
+_COMPRESSIONS = {"png": "pngfast", "openexr": "zip:1", "tiff": "zip:1"}
 _TX_TILE = 64
 
 
@@ -26,7 +28,7 @@ class ImageWriter:
         self._open(size, "Create")
 
     def write(self, rows: NDArray[Any]) -> None:
-        self._check(self._output.write_scanlines(self._row, self._row + len(rows), 0, rows))
+        self._check(self._output.write_scanlines(self._row, self._row + len(rows), 0, np.ascontiguousarray(rows)))
         self._row += len(rows)
 
     def finish(self) -> None:
@@ -46,10 +48,10 @@ class ImageWriter:
         spec = oiio.ImageSpec(*self._size, self._channels, encoding.depth)
         # A fourth number is data like the others: nothing may be multiplied or divided by it.
         spec.attribute("oiio:UnassociatedAlpha", 1)
-        if encoding.is_color:
-            spec.attribute("oiio:ColorSpace", "srgb_rec709_scene" if encoding.is_srgb else "lin_rec709_scene")
-        # zlib's default effort takes longer than shading does, for files a few per cent smaller.
-        spec.attribute("compression", "pngfast" if self._output.format_name() == "png" else "zip:1")
+        color_space = "srgb_rec709_scene" if encoding.is_srgb else "lin_rec709_scene"
+        spec.attribute("oiio:ColorSpace", color_space if encoding.is_color else "data")
+        if compression := _COMPRESSIONS.get(self._output.format_name()):
+            spec.attribute("compression", compression)
         spec.attribute("DateTime", "")
         return spec
 

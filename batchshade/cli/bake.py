@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import copy
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -34,7 +36,8 @@ def run(argv: list[str]) -> int:
             group.network.layers[layer].set(symbol.name, value)
         own_name = f"{settings['name']}_{group.network.layers[-1].name}" if settings["name"] else None
         named: dict[str, Any] = {"name": own_name} if len(groups) > 1 else {}
-        baked = bake(Group.from_network(group.network), renderer=renderer, **settings | named)
+        # A group reads its interactive values when it is made, as the copy now is.
+        baked = bake(copy.copy(group), renderer=renderer, **settings | named)
         Printer(repeats=False).log(baked.log)
         for warning in baked.warnings:
             print(f"batchshade: warning: {warning}", file=sys.stderr)
@@ -55,7 +58,7 @@ def _groups(source: str, folders: list[str]) -> Iterator[Group]:
             group.network.name = name.replace("/", "_")
             yield group
     else:
-        yield as_group(load(frontend.find(source), include_dirs=folders))
+        yield as_group(load(source if os.path.isfile(source) else frontend.find(source), include_dirs=folders))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -81,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-I", action="append", default=[], metavar="DIR", help="look here for includes, and for a group's shaders")
     add("--texture-path", action="append", default=[], metavar="DIR", help="look here for textures")
     add("--engine", choices=ENGINES, default="auto")
+    add("--device", default="cpu", metavar="NAME", help="cpu (default), cuda or cuda:N")
     add("-t", "--threads", type=int, default=0, metavar="N", help="default 0: one for each core")
     add("--cluster", metavar="ADDRESS|local:N", help="shade on Dask workers")
     add("--tile-rows", type=int, metavar="N", help="the rows in each unit of work")

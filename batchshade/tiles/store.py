@@ -18,7 +18,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from batchshade.errors import InputError, Location
-from batchshade.runtime.journal import LogEntry
+from batchshade.runtime.journal import Log, LogEntry
 from batchshade.runtime.textures import Textures
 from batchshade.tiles.image_files import Question, version_of
 from batchshade.tiles.work import Tile
@@ -36,7 +36,7 @@ def digest(value: Any) -> str:
 
 
 class Store:
-    """A context that holds the folder's lock. The folder goes when the job ends, unless it has tiles to resume from."""
+    """A context that holds the folder's lock. The folder goes when the job ends, unless it fails with good tiles."""
 
     def __init__(self, folder: Path, inputs: Mapping[str, Any], textures: Textures, *, resume: bool) -> None:
         self.folder, self._textures, self._resume = folder, textures, resume
@@ -44,6 +44,7 @@ class Store:
         self._images: dict[Question, str] = {}
         self._lock = FileLock(folder / _LOCK, timeout=0)
         self.finished: set[int] = set()
+        self._faulty: set[int] = set()
 
     def __enter__(self) -> Store:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -57,18 +58,17 @@ class Store:
                 self._check_record()
                 self.finished = {int(path.stem) for path in self.folder.glob("[0-9]*.npz") if _is_whole(path)}
             else:
-                self.discard()
+                self._discard()
                 self._write_record()
             on_failure.pop_all()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._lock.release()
-        if failure is None or not self.finished:
+        if failure is None or self.finished <= self._faulty:
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def discard(self) -> None:
-        self.finished.clear()
+    def _discard(self) -> None:
         for path in self.folder.iterdir():
             if path.name != _LOCK:
                 path.unlink()
@@ -84,6 +84,8 @@ class Store:
         with self._writing(f"{number}.npz") as file:
             np.savez(file, **arrays)
         self.finished.add(number)
+        if Log(tile.log).errors:
+            self._faulty.add(number)
 
     def load(self, number: int) -> Tile:
         with np.load(self.folder / f"{number}.npz") as file:

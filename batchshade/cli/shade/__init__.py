@@ -18,7 +18,6 @@ from batchshade.cli.shade.stage import Stage
 from batchshade.cli.shade.values import parameter_value
 from batchshade.errors import InputError
 from batchshade.ir.network import Network
-from batchshade.stdlib.call import Checks
 from batchshade.types import Type
 from batchshade.uniformity.statistics import Statistics
 
@@ -29,6 +28,10 @@ def run(argv: Sequence[str]) -> int:
     line = CommandLine(argv)
     if "help" in line:
         print(usage())
+    elif "preview" in line or "watch" in line:
+        from batchshade.cli.shade import preview
+
+        return preview.run(line)
     else:
         _Job(line).run()
     return 0
@@ -42,8 +45,7 @@ class _Job:
         policy = line.choice("policy", "diverged", "all-points-on")
         data_format = line.choice("d", "", *DATA_FORMATS)
         network = network_of(line, options)
-        checks = Checks(*(options.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
-        self.group = Group.from_network(network, checks=checks, policy=policy)
+        self.group = Group.from_network(network, checks=options.checks, policy=policy)
         self.changes = dict(_changes(line, network))
         outputs = list(_outputs(line, network))
         self.names = list(dict.fromkeys(name for name, _, _ in outputs))
@@ -56,6 +58,7 @@ class _Job:
         self.arguments: dict[str, Any] = {
             "outputs": list(dict.fromkeys([*self.names, "Ci"])),
             "engine": engine,
+            "device": line.words("device", "cpu")[0],
             "threads": threads,
             "stats": "runstats" in line,
             "renderer": Stage(line, options, self.grid),

@@ -32,6 +32,8 @@ class Image:
             raise InputError(f"cannot write '{file}': there is no such folder")
         own_format = "float32" if type_.is_float_based else "int32"
         self._spec = OpenImageIO.ImageSpec(grid.width, grid.height, type_.size, data_format or own_format.strip("32"))
+        if self._writer.format_name() in ("openexr", "tiff"):
+            self._spec.attribute("compression", "zip:1")  # at the default level, writing takes longer than shading
         try:
             self.pixels: NDArray[Any] = np.empty((grid.size, type_.size), own_format)
         except MemoryError:

@@ -33,8 +33,9 @@ shader {name} (
 """
 
 
-def network_of(line: CommandLine, options: Options) -> Network:
-    network = _Layers(line, options).network
+def network_of(line: CommandLine, options: Options, files: set[str] | None = None) -> Network:
+    """Each file is added to `files` before it is read."""
+    network = _Layers(line, options, set() if files is None else files).network
     network.name = line.words("groupname", f"unnamed_group_{1 + len(line.every('group'))}")[0]
     network.userdata_is_connected = options.switches["userdata_isconnected"]
     for given in line.every("connect"):
@@ -53,8 +54,8 @@ def network_of(line: CommandLine, options: Options) -> Network:
 class _Layers:
     """`--layer` and `--param` wait for the next shader."""
 
-    def __init__(self, line: CommandLine, options: Options) -> None:
-        self.network, self._line = Network(), line
+    def __init__(self, line: CommandLine, options: Options, files: set[str]) -> None:
+        self.network, self._line, self._files = Network(), line, files
         self._folders = options.folders("searchpath:shader")
         self._programs: dict[str, Program] = {}
         self._pending: list[Given] = []
@@ -100,14 +101,16 @@ class _Layers:
 
     def _find(self, name: str) -> Program:
         if name not in self._programs:
-            self._programs[name] = frontend.load(self._file_of(name))
+            file = self._file_of(name)
+            self._files |= {file, re.sub(r"\.oso$", ".osl", file), re.sub(r"#[\w:/]+$", "", file)}
+            self._programs[name] = frontend.load(file)
         return self._programs[name]
 
     def _file_of(self, name: str) -> str:
         """A source wins over a `.oso` that is older than it."""
         file = os.path.normpath(frontend.find(name, self._folders))
-        source = file.removesuffix(".oso") + ".osl"
-        if name.endswith(".oso") or not os.path.exists(source):
+        source = next(filter(os.path.exists, (file.removesuffix(".oso") + ending for ending in (".osl", ".sl"))), None)
+        if name.endswith(".oso") or not source:
             return file
         return source if "inbuffer" in self._line else max(file, source, key=os.path.getmtime)
 
@@ -123,6 +126,7 @@ class _Layers:
             raise InputError("--group starts a group, so it must come before any other shader")
         file, text = "--group", operand
         if os.path.exists(operand) or not re.search(r"\bshader\s", operand):
+            self._files.add(operand)
             file, text = operand, read_text(operand)
             self._folders += [os.curdir, folder] if (folder := os.path.dirname(operand)) else []
         if "v" in self._line:

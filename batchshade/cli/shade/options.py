@@ -7,6 +7,7 @@ import re
 
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.errors import InputError, did_you_mean
+from batchshade.stdlib.call import Checks
 
 _SWITCHES = {
     "range_checking": True,
@@ -34,6 +35,10 @@ class Options:
             for setting in re.findall(r'(?:"[^"]*"|[^,])+', given.operands[0]):
                 name, _, value = setting.partition("=")
                 self._set(name.strip(), value.strip().strip('"'))
+
+    @property
+    def checks(self) -> Checks:
+        return Checks(*(self.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
 
     def folders(self, name: str) -> list[str]:
         return [folder for folder in self.texts[name].split(os.pathsep) if folder]

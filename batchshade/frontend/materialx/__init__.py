@@ -14,12 +14,17 @@ with needs_extra("materialx"):
     from batchshade.frontend.materialx.document import Document
     from batchshade.frontend.materialx.generate import HEADERS, generate
 
-__all__ = ["HEADERS", "load", "materials", "source"]
+__all__ = ["HEADERS", "files", "load", "materials", "source"]
 
 
 def materials(path: FilePath, include_dirs: Iterable[FilePath] = ()) -> list[str]:
     """The names of a document's materials; or, if it has none, of its outputs."""
     return list(Document(os.fspath(path), include_dirs).renderable)
+
+
+def files(path: FilePath) -> list[str]:
+    """The document and those that it includes."""
+    return list(Document(os.fspath(path), ()).texts)
 
 
 def source(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> str:

@@ -35,7 +35,7 @@ class Document:
         self.file, self.root = file, mx.createDocument()
         self.folders = [os.path.dirname(file) or ".", *(os.fspath(folder) for folder in include_dirs)]
         self.folders += filter(None, mx.getEnvironmentPath().asString().split(os.pathsep))
-        self._texts: dict[str, str] = {}
+        self.texts: dict[str, str] = {}
         self._includes = 0
         self._read(self.root, file, ())
         self.root.setDataLibrary(standard_library())
@@ -61,7 +61,7 @@ class Document:
     def locate(self, element: Element) -> Location:
         """MaterialX keeps no line numbers, so the names on the way to the element are looked for in turn."""
         file = element.getActiveSourceUri() or self.file
-        text, position = self._texts.get(file, ""), 0
+        text, position = self.texts.get(file, ""), 0
         for name in element.getNamePath().split("/"):
             match = re.compile(rf"""\sname\s*=\s*["']{re.escape(name)}["']""").search(text, position)
             if not match:
@@ -85,7 +85,7 @@ class Document:
 
     def _read(self, into: Any, file: str, parents: tuple[str, ...]) -> None:
         """Includes are read here too, where a pipe is refused and a cycle is seen."""
-        self._texts[file] = text = read_text(file)
+        self.texts[file] = text = read_text(file)
         chain = (*parents, os.path.realpath(file))
 
         def include(library: Any, name: Any, *_: Any) -> None:
@@ -122,8 +122,8 @@ class Document:
                 needs.setdefault(parent.getNamePath(), [])
                 if isinstance(parent, mx.Node) or isinstance(element, mx.Output):
                     needs[parent.getNamePath()].append(path)
-            elif isinstance(element, mx.Node) and (definition := element.getNodeDef()):
-                graph = definition.getImplementation("genosl")
+            elif isinstance(element, mx.Node):
+                graph = self._definition(element).getImplementation("genosl")
                 needs[path] += [graph.getNamePath()] if isinstance(graph, mx.NodeGraph) else []
         try:
             graphlib.TopologicalSorter(needs).prepare()
@@ -131,6 +131,13 @@ class Document:
             cycle = error.args[1]
             where = self.locate(self.root.getDescendant(cycle[0]) or self.root)
             raise CompileError.at(where, f"the connections form a cycle: {' -> '.join(cycle)}") from None
+
+    def _definition(self, node: Element) -> Element:
+        if definition := node.getNodeDef() or node.getNodeDef("", True):
+            return definition
+        kind, known = node.getCategory(), {each.getNodeString() for each in self.root.getNodeDefs()}
+        problem = f"that gives {node.getType()}" if kind in known else f"in the library{did_you_mean(kind, known)}"
+        raise CompileError.at(self.locate(node), f"there is no node '{kind}' {problem}")
 
     def _check_port(self, port: Element) -> None:
         for attribute in ("nodename", "nodegraph"):

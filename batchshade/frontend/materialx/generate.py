@@ -93,5 +93,5 @@ def _find_image(document: Document, port: Element, name: str) -> str | None:
 
 
 def _udims(document: Document) -> list[int]:
-    numbers = document.root.getGeomPropValue("udimset")
-    return [int(number) for number in numbers or ()]
+    sets = (each.getGeomProp("udimset") for each in document.root.getGeomInfos())
+    return sorted({int(number) for each in sets if each for number in re.findall(r"\d+", each.getValueString())})

@@ -1,4 +1,4 @@
-"""A generated shader has one output, `out`. Here it also sets `Ci`, and gives out the inputs of its shading model."""
+"""A generated shader has one output. Here it also sets `Ci`, and gives out the inputs of its shading model."""
 
 from __future__ import annotations
 
@@ -44,6 +44,7 @@ class _Output(NamedTuple):
 def with_outputs(source: str, element: Element, udims: list[int]) -> str:
     start = source.rindex("\nshader ")
     head, body = source[start:].split("\n)\n{\n", 1)
+    head, body = _with_result_named_out(head, body)
     outputs = {each.name: each for node in _models(element) for each in _inputs_of(node, body)}.values()
     statements = [f"    out_{each.name} = {each.value};\n" for each in outputs]
     if closure := _CLOSURES.get(element.getType()):
@@ -52,6 +53,15 @@ def with_outputs(source: str, element: Element, udims: list[int]) -> str:
         head = head.replace("[[", f"[[\n    int mtlx_udims[{len(udims)}] = {{{', '.join(map(str, udims))}}},", 1)
     declarations = "".join(each.declaration() for each in outputs)
     return f"{source[:start]}{head}{declarations}\n)\n{{\n{body[: body.rindex('}')]}{''.join(statements)}}}\n"
+
+
+def _with_result_named_out(head: str, body: str) -> tuple[str, str]:
+    """The generator names it after an <output> element, and may add a digit. A node's several outputs stay."""
+    results = list(re.finditer(r"^    output \w+ (\w+)", head, re.MULTILINE))
+    if len(results) != 1:
+        return head, body
+    start, end = results[0].span(1)
+    return f"{head[:start]}out{head[end:]}", body.replace(f"\n    {results[0][1]} = ", "\n    out = ")
 
 
 def _models(element: Element) -> list[Element]:

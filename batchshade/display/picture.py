@@ -1,0 +1,73 @@
+"""Eight-bit pictures."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.baking.maps import Encoding
+from batchshade.baking.writing import ImageWriter
+from batchshade.errors import InputError
+from batchshade.frontend.files import FilePath
+from batchshade.runtime.journal import Log
+
+Pixels = NDArray[np.uint8]
+SRGB = Encoding("uint8", is_color=True)
+
+
+class Picture:
+    """`pixels` is sRGB, of shape (height, width, 3). `outputs` names its panels, row by row."""
+
+    def __init__(self, pixels: Pixels, outputs: Sequence[str] = (), log: Log | None = None) -> None:
+        self.pixels, self.outputs, self.log = pixels, outputs, log or Log()
+
+    def save(self, path: FilePath) -> None:
+        """The file is replaced in one step, so a viewer never reads half of it."""
+        file = Path(path)
+        format_ = format_of(file)
+        with tempfile.TemporaryDirectory(prefix=".batchshade-", dir=file.parent) as folder:
+            height, width, _ = self.pixels.shape
+            writer = ImageWriter(Path(folder, file.name), format_, (width, height), 3, SRGB)
+            writer.write(self.pixels)
+            writer.finish()
+            os.replace(writer.path, file)
+
+    def png(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(file := Path(folder, "picture.png"))
+            return file.read_bytes()
+
+    _repr_png_ = png
+
+    def __repr__(self) -> str:
+        return f"<Picture of {', '.join(self.outputs)}, {self.pixels.shape[1]} x {self.pixels.shape[0]}>"
+
+
+def format_of(file: Path) -> str:
+    """Refuses a file that cannot be saved, before any time is spent on drawing it."""
+    extension = file.suffix.lower().removeprefix(".")
+    if extension not in ("png", "jpg", "jpeg", "tif", "tiff"):
+        raise InputError(f"cannot write '{file}': the name of a picture ends in .png, .jpg or .tif")
+    if not file.parent.is_dir():
+        raise InputError(f"cannot write '{file}': there is no such folder")
+    return extension
+
+
+def displayed(values: NDArray[np.float32], encoding: Encoding) -> Pixels:
+    """One channel is grey, two are red and green, and a fourth is left out."""
+    pixels = encoding.encode(values[..., :3])[0]
+    if pixels.shape[2] == 2:
+        return np.pad(pixels, ((0, 0), (0, 0), (0, 1)))
+    return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels
+
+
+def side_by_side(panels: Sequence[Pixels]) -> Pixels:
+    """In rows, as near to a square as they go."""
+    across = len(panels) if len(panels) <= 3 else int(np.ceil(np.sqrt(len(panels))))
+    filled = [*panels, *[np.zeros_like(panels[0])] * (-len(panels) % across)]
+    return np.vstack([np.hstack(filled[start : start + across]) for start in range(0, len(filled), across)])

@@ -1,0 +1,106 @@
+"""A group's outputs as one picture: closures on a ball, and values on the unit square."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from batchshade.api import Result
+from batchshade.api.sources import Source, as_group
+from batchshade.baking.maps import Encoding, default_maps, is_materialx, named_map, root_of
+from batchshade.baking.settings import count, sides
+from batchshade.baking.surfaces import Band, Texels, cover_square
+from batchshade.display.ball import Ball
+from batchshade.display.picture import SRGB, Picture, displayed, side_by_side
+from batchshade.errors import InputError
+from batchshade.ir.network import Network
+from batchshade.ir.shader import Kind
+from batchshade.lower.survey import survey
+from batchshade.runtime.batch import Batch
+from batchshade.runtime.journal import Log
+from batchshade.types import CLOSURE
+
+LONGEST_SIDE, MOST_PANELS, MOST_SAMPLES = 2048, 16, 4096
+
+
+class Preview:
+    """Keeps its points between pictures, so that `draw` follows an interactive parameter quickly.
+
+    `size` is that of each panel, and `samples` sets the smoothness of the ball's lighting. `options` are those of
+    `Group.shade`.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        outputs: Iterable[str] | str | None = None,
+        *,
+        size: int | tuple[int, int] = 512,
+        samples: int = 12,
+        **options: Any,
+    ) -> None:
+        self.group, self._options = as_group(source), {"threads": 0} | options
+        self._size, self._samples = sides("size", size, LONGEST_SIDE), count("samples", samples, 1, MOST_SAMPLES)
+        network = self.group.network
+        names = _worth_showing(network) if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
+        if not names:
+            raise InputError(f"there is nothing to show: '{root_of(network).name}' sets neither Ci nor an output")
+        self._on_ball = [name for name in names if _goes_on_ball(network, name)]
+        self._maps = [named_map(network, name) for name in names if name not in self._on_ball]
+        self._v_up = is_materialx(network)
+
+    def draw(self) -> Picture:
+        (width, height), panels, log = self._size, [], Log()
+        if self._on_ball:
+            result = self._shade(self._ball.batch, self._on_ball, log)
+            panels += [displayed(self._ball_of(result, name), SRGB) for name in self._on_ball]
+        if self._maps:
+            result = self._shade(self._square, [each.output for each in self._maps], log)
+            for each in self._maps:
+                values = result[each.output].reshape(height, width, -1).astype(np.float32, copy=False)
+                panels.append(displayed(values, Encoding("uint8", each.is_color, each.is_direction)))
+        return Picture(side_by_side(panels), self._on_ball + [each.name for each in self._maps], log)
+
+    def _ball_of(self, result: Result, name: str) -> Any:
+        # An RSL surface has lit itself, and its Ci is a colour.
+        is_lit = isinstance(result[name], np.ndarray)
+        return self._ball.painted(result[name]) if is_lit else self._ball.lit(result, name, self._samples)
+
+    def _shade(self, batch: Batch, outputs: list[str], log: Log) -> Result:
+        result = self.group.shade(batch, outputs=list(dict.fromkeys(outputs)), **self._options)
+        log += result.log
+        return result
+
+    @cached_property
+    def _ball(self) -> Ball:
+        return Ball(*self._size, v_up=self._v_up)
+
+    @cached_property
+    def _square(self) -> Batch:
+        return next(cover_square(Band(1001, range(self._size[1])), Texels(*self._size, 1, self._v_up)).samples).batch
+
+
+def preview(source: Source, outputs: Iterable[str] | str | None = None, **options: Any) -> Picture:
+    """One picture. The options are those of `Preview`."""
+    return Preview(source, outputs, **options).draw()
+
+
+def _worth_showing(network: Network) -> list[str]:
+    """A material's closure alone; otherwise the root's outputs, or failing those the geometry that it changes."""
+    root = root_of(network)
+    written = {name for layer in network.layers for name in survey(layer.program).writes}
+    outputs = (each for each in root.program.parameters.values() if each.kind is Kind.OUTPUT)
+    closures = ["Ci"] if "Ci" in written else [each.name for each in outputs if each.type == CLOSURE]
+    values = [] if closures and is_materialx(network) else [each.name for each in default_maps(network)]
+    values = [name for name in values if not (closures and name in ("Ci", "Oi"))]  # an RSL surface's
+    return (closures + values)[:MOST_PANELS] or [name for name in ("N", "P") if name in written]
+
+
+def _goes_on_ball(network: Network, name: str) -> bool:
+    try:
+        return name == "Ci" or network.find(name).symbol.type == CLOSURE
+    except InputError:
+        return False  # a global or a material's input; or unknown, which `named_map` explains

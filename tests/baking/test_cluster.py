@@ -1,0 +1,110 @@
+"""Real Dask workers, on loopback. They run in another folder, where the client's relative names find nothing."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from pictures import in_scratch_folder, run_examples, write_image  # noqa: F401
+
+import batchshade as bs
+
+SOURCE = """shader a(output color c = 0) {
+    float k = 0;
+    getattribute("k", k);
+    c = k * texture(format("half%d.exr", v > 0.5), u, v) + texture("set.<UDIM>.exr", 2 * u, v) + texture("array", u, v);
+}"""
+# Run by the tests, and as a script by a client that is to be killed. Being in no module, the class is sent whole.
+JOB = """
+import os, signal, sys, time
+import numpy as np
+import batchshade as bs
+
+class Meddling(bs.Renderer):
+    folder = os.getcwd()
+
+    def get_attribute(self, batch, owner, name, type_):
+        row = int(batch.input("v")[0][0] * 16)
+        with open(f"{self.folder}/rows", "a") as file:
+            print(row, file=file)
+        if row == 9 and os.path.exists(f"{self.folder}/kill"):
+            os.remove(f"{self.folder}/kill")
+            os.kill(os.getpid(), signal.SIGKILL)
+        while row >= 12 and os.path.exists(f"{self.folder}/hold"):
+            time.sleep(0.01)
+        return 0.5
+
+def bake(folder, **settings):
+    renderer = Meddling()
+    renderer.textures["array"] = np.eye(4)
+    baked = bs.bake("a.osl", folder, 16, format="exr", tile_rows=1, renderer=renderer, engine="interp", **settings)
+    return baked.files["c"][0].read_bytes()
+
+if sys.argv[0] == "-c" and __name__ == "__main__":
+    bake("out", cluster=sys.argv[1])
+"""
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("workers")):
+        cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def bake():
+    random, names = np.random.default_rng(0), {"__name__": "__main__"}
+    for name in ("half0", "half1", "set.1001", "set.1002"):
+        write_image(f"{name}.exr", random.random((8, 8, 3)))
+    Path("a.osl").write_text(SOURCE)
+    exec(JOB.partition("if sys.argv")[0], names)
+    return names["bake"]
+
+
+def leftovers(dask_worker):
+    plugins = [name for name in dask_worker.plugins if name.startswith("batchshade")]
+    return plugins + [name for name in os.listdir(dask_worker.local_directory) if name.endswith(".exr")]
+
+
+def test_workers_are_sent_the_textures_and_keep_nothing(client, bake):
+    assert bake("out", cluster=client) == bake("alone")
+    assert not any(client.run(leftovers).values())
+
+
+def test_a_missing_texture_is_reported_from_the_clients_view(client, bake):
+    os.remove("half1.exr")
+    with pytest.raises(bs.ShadeError, match=r"a\.osl:4: error: .*half1\.exr: No such file"):
+        bake("out", cluster=client)
+
+
+def test_a_killed_client_is_resumed(client, bake):
+    Path("hold").touch()
+    with subprocess.Popen([sys.executable, "-c", JOB, client.scheduler.address]) as process:
+        while process.poll() is None and len(list(Path("out").glob("*/*.npz"))) < 3:
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL and os.listdir("out") == [".a.tiles"]
+    finished = {path.stem for path in Path("out").glob("*/*.npz")}
+    os.remove("hold")
+    os.remove("rows")
+    resumed = bake("out", cluster=client, resume=True)
+    assert finished.isdisjoint(Path("rows").read_text().split()) and resumed == bake("alone")
+    assert not any(client.run(leftovers).values())
+
+
+def test_a_worker_killed_in_mid_bake_changes_nothing(client, bake):
+    expected = bake("alone")
+    Path("kill").touch()
+    assert bake("out", cluster=client) == expected and not Path("kill").exists()
+
+
+def test_the_manuals_examples_run():
+    run_examples("cluster.md")

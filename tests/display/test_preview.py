@@ -1,0 +1,128 @@
+import base64
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import centres, in_scratch_folder, read_image, run_examples, srgb  # noqa: F401
+from shading import shader
+
+import batchshade as bs
+from batchshade.api import variant
+from batchshade.cli import main
+from batchshade.cli.shade import preview as command
+from batchshade.display.ball import Ball
+
+
+def test_outputs_are_found_and_shown_side_by_side():
+    source = shader("tint = u; amount = v;", 'output color tint = 0, output string s = "", output float amount = 0')
+    picture = bs.preview(source, size=8)
+    assert picture.outputs == ["tint", "amount"] and picture.pixels.shape == (8, 16, 3)
+    np.testing.assert_allclose(picture.pixels[0, :8, 1], srgb(centres(8)) * 255, atol=0.51)
+    np.testing.assert_allclose(picture.pixels[:, 8, 1], centres(8) * 255, atol=0.51)
+
+
+def test_a_shader_that_only_displaces_shows_its_normal():
+    assert bs.preview(shader("N = normal(0, -1, 0);", ""), size=1).pixels.tolist() == [[[128, 0, 128]]]
+    with pytest.raises(bs.InputError, match="nothing to show"):
+        bs.preview(shader("", ""))
+
+
+def ball(closure, size=33):
+    return bs.preview(shader(f"out = {closure};", "output closure color out = 0"), size=size, samples=4).pixels.astype(
+        int
+    )
+
+
+def test_closures_are_lit_on_a_ball():
+    glowing, clear, matte = ball("0.2 * emission()"), ball("transparent()"), ball("color(0.5, 0, 0) * diffuse(N)")
+    assert (glowing[8:25, 8:25] == round(255 * float(srgb(0.2)))).all()
+    assert np.abs(clear[16, 16] - ball("0 * emission()", (99, 1))[0, 48]).max() < 60 < clear[16, 16].min()
+    assert not matte[8:25, 8:25, 1:].any() and matte[10, 10, 0] > matte[23, 20, 0] + 30
+    assert (matte[0, 0] == glowing[0, 0]).all()
+
+
+def test_the_balls_derivatives_are_the_steps_between_its_pixels():
+    batch = Ball(64, 64, v_up=True).batch
+    x, y, z = batch.input("P")[:3]
+    np.testing.assert_allclose(x * x + y * y + z * z, 1, atol=1e-4)
+    here = np.argmin((x - 0.4) ** 2 + (y - 0.3) ** 2)
+    steps = np.array(batch.input("P"))[:, here].reshape(3, 3)
+    below = np.argmin(((np.array([x, y, z]).T - steps[0] - steps[2]) ** 2).sum(axis=1))
+    for name in "uv":
+        value, dx, dy = batch.input(name)
+        np.testing.assert_allclose(
+            (value[here + 1] - value[here], value[below] - value[here]), (dx[here], dy[here]), atol=2e-4
+        )
+
+
+def test_an_interactive_change_compiles_nothing(engine, monkeypatch):
+    group = bs.Group(shader("out = gain;", "float gain = 0, output float out = 0").layer(gain=bs.Interactive(0.2)))
+    live = bs.Preview(group, size=4, engine=engine)
+    assert (live.draw().pixels == 51).all()
+    monkeypatch.delattr(variant, "lower")
+    monkeypatch.delattr(variant, "Kernel")
+    group["gain"] = 0.8
+    assert (live.draw().pixels == 204).all()
+
+
+def test_watching_follows_includes_and_keeps_the_last_good_picture(monkeypatch, capsys):
+    os.mkdir("headers")
+    Path("a.osl").write_text('#include "headers/level.h"\nshader a(output float f = 0) { f = LEVEL; }')
+    (header := Path("headers/level.h")).write_text("#define LEVEL 0.2\n")
+    saves, seen, looks = ["#define LEVEL oops\n", "#define LEVEL 0.80\n\n"], [], iter(range(100))
+    wait = command._wait_for_a_change
+
+    def save_and_wait(stamps):
+        seen.append(int(read_image("a.png")[0, 0, 0]))
+        if not saves:
+            raise KeyboardInterrupt
+        header.write_text(saves.pop(0))
+        wait(stamps)
+
+    monkeypatch.setattr(command, "_wait_for_a_change", save_and_wait)
+    monkeypatch.setattr(command.time, "sleep", lambda seconds: next(looks))
+    assert main(["shade", "a.osl", "--preview", "a.png", "--watch", "-g", "2", "2"]) == 130
+    assert seen == [51, 51, 204] and "'oops'" in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["a.osl", "a.png", "headers"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--watch", "--watch needs --preview"),
+        ("--preview a.doc", "ends in .png"),
+        ("--preview none/a.png", "no such folder"),
+        ("--preview a.png --show reslt", "did you mean 'result'"),
+        ("--preview a.png -g 9999 1", "from 1 to 2048"),
+        ('--preview a.png -g 1 1 --expr error("wrong")', "error: wrong"),
+    ],
+)
+def test_a_failed_preview_says_why(arguments, message, capsys):
+    assert main(["shade", "--expr", "result = u", *arguments.split()]) == 1
+    assert message in capsys.readouterr().err
+
+
+def pictures_in(page):
+    for number, text in enumerate(re.findall(r'base64,([^"]*)', page)):
+        Path(f"{number}.png").write_bytes(base64.b64decode(text))
+        yield read_image(f"{number}.png")
+
+
+def test_notebooks_get_pictures_and_tables_in_which_text_stays_text():
+    parameters = 'string s = "<b>" [[ string help = "<script>" ]], output float f = 0.2, output string t = "<i>"'
+    source = shader('if (u < 0.1 && v < 0.1) warning("<u>");', parameters)
+    group = bs.Group(source.layer("<em>", s=bs.Interactive("<q>")))
+    pages = [each._repr_html_() for each in (source, group, source.shade(bs.Batch.grid(5, 3)))]
+    assert [[(each.shape, each.max()) for each in pictures_in(page)] for page in pages] == [
+        [((256, 256, 3), 51)],
+        [((256, 256, 3), 51)],
+        [((3, 5, 3), 51)],
+    ]
+    for tag in ("b", "script", "i", "u", "em", "q"):
+        assert f"&lt;{tag}&gt;" in "".join(pages) and f"<{tag}>" not in "".join(pages)
+
+
+def test_the_manuals_examples_run():
+    run_examples("preview.md")
