@@ -136,6 +136,11 @@ def test_what_is_not_a_light_is_refused():
         lit("", [rsl(POINT).layer(power=bs.Interactive(2))])
 
 
+def test_nested_light_loops_are_refused_before_they_are_unrolled():
+    with pytest.raises(bs.CompileError, match="over 2000000 terms"):
+        lit("illuminance(P) " * 30 + "Ci += Cl;", three_suns())
+
+
 def test_trace_asks_the_renderer_for_a_colour(engine):
     class Sky(bs.Renderer):
         def trace(self, batch, rays):

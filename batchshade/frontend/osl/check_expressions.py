@@ -349,10 +349,13 @@ class ExpressionChecker:
         body = function.body()
         if result != VOID and not body.has_return:
             raise Invalid(at, f"'{name}' should return a '{result}', but has no return statement")
-        self.size += body.size
+        self.grow(at, body.size)
+        return typed.Call(at, result, name, body, arguments, outputs)
+
+    def grow(self, at: Token, inlined: int) -> None:
+        self.size += inlined
         if self.size > MAX_INLINED_SIZE:
             raise self.report.fatal(at, f"with its calls inlined, this code has over {MAX_INLINED_SIZE} terms")
-        return typed.Call(at, result, name, body, arguments, outputs)
 
 
 def _fit(types: list[Type], nodes: list[Node]) -> bool:

@@ -162,7 +162,7 @@ class Statements(Calls):
         if given[1:]:
             body = only_if(self.call_library(at, "_within_cone", [self.light_variable(at, "L"), *given[1:]]), body)
         lights = [(n, light) for n, light in enumerate(self.environment.lights, 1) if light.is_ambient != bool(given)]
-        self.size += (self.size - size) * len(lights) + sum(light.size for _, light in lights)
+        self.grow(at, (self.size - size) * max(len(lights) - 1, 0) + sum(light.size for _, light in lights))
         current = self.light_variable(at, LIGHT)
         turns = [(float(number), self._receive(at, light, position, category)) for number, light in lights]
         is_lit, stop = reference(at, Variable("", FLOAT)), store(current, literal(at, 0.0))
