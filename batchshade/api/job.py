@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 import threading
 import time
@@ -120,20 +121,22 @@ class Job:
         return None if self.engine == "interp" else self.variant.ready.get(self.signature)
 
     def _shade(self, piece: Piece) -> None:
-        self.host.check_deadline()
-        kernel, started = self.kernel(), time.perf_counter()
-        statistics = None if self.result.stats is None else Statistics(active_points=piece.count)
         try:
-            with self.host.renderer.textures.lease():
-                tape, journals = (
-                    self._launch(kernel, piece, statistics) if kernel else self._interpret(piece, statistics)
-                )
+            self._shade_whole(piece)
+            return
         except PieceTooLargeError:
             if piece.count == 1:
                 raise
-            self._shade(piece.part(0, piece.count // 2))
-            self._shade(piece.part(piece.count // 2, piece.count))
-            return
+        # One point first: if that is too much, there is no need to find out by halves.
+        for start, stop in itertools.pairwise(sorted({0, 1, piece.count // 2, piece.count})):
+            self._shade(piece.part(start, stop))
+
+    def _shade_whole(self, piece: Piece) -> None:
+        self.host.check_deadline()
+        kernel, started = self.kernel(), time.perf_counter()
+        statistics = None if self.result.stats is None else Statistics(active_points=piece.count)
+        with self.host.renderer.textures.lease():
+            tape, journals = self._launch(kernel, piece, statistics) if kernel else self._interpret(piece, statistics)
         seconds, self.result.engine = time.perf_counter() - started, "jit" if kernel else "interp"
         self.left -= piece.count
         if len(journals):

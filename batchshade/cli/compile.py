@@ -131,25 +131,25 @@ def _compile(file: str, options: _Options) -> None:
 def _translate(text: str, file: str, options: _Options, settings: osl.Settings) -> osl.Compiled | osl.Preprocessed:
     if options.switches & {"E", "M", "MM"}:
         return _preprocess(text, file, settings)
-    if _is_python(file):
-        return osl.Compiled(frontend.load(file), (), ())
+    if file.lower().endswith((".py", ".mtlx")):
+        return osl.Compiled(frontend.load(file, include_dirs=options.include_dirs), (), ())
     programs = [frontend.load(frontend.find(name), include_dirs=options.include_dirs) for name in options.lights]
     lights = [Instance(program.name, program) for program in programs]
     return frontend.compile_source(text, file, frontend.language_of(file), lights or None, **settings)
 
 
 def _preprocess(text: str, file: str, settings: osl.Settings) -> osl.Preprocessed:
-    if _is_python(file):
+    if file.lower().endswith(".py"):
         return osl.Preprocessed(text, (), ())
+    if file.lower().endswith(".mtlx"):
+        from batchshade.frontend import materialx
+
+        return osl.Preprocessed(materialx.source(file), (), ())
     if frontend.language_of(file) == "osl":
         return osl.preprocess_source(text, file, **settings)
     from batchshade.frontend import rsl
 
     return rsl.preprocess_source(text, file, **settings)
-
-
-def _is_python(file: str) -> bool:
-    return file.lower().endswith(".py")
 
 
 def _write_rule(file: str, dependencies: tuple[str, ...], options: _Options) -> None:

@@ -80,6 +80,7 @@ class Code:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.lines: list[str] = []
+        self.stores_in_block = 0
         self.slots: list[str] = []
         self._names = itertools.count()
 
@@ -90,9 +91,9 @@ class Code:
 
     @contextmanager
     def writing_to(self, lines: list[str]) -> Iterator[None]:
-        before, self.lines = self.lines, lines
+        before, self.lines = (self.lines, self.stores_in_block), lines
         yield
-        self.lines = before
+        self.lines, self.stores_in_block = before
 
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)
@@ -156,6 +157,7 @@ class Code:
         return self.value(type_, f"load {how} {type_}, {pointer}, align 1")
 
     def store(self, value: Operand, pointer: Operand, how: str = "") -> None:
+        self.stores_in_block += 1
         self.do(f"store {how} {value}, {pointer}, align 1")
 
     def label(self) -> str:
@@ -163,6 +165,7 @@ class Code:
 
     def place(self, label: str) -> None:
         self.lines.append(f"{label}:")
+        self.stores_in_block = 0
 
     def goto(self, label: str) -> None:
         self.lines.append(f"br label %{label}")

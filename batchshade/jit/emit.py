@@ -39,6 +39,7 @@ from batchshade.uniformity.analysis import Uniformity
 
 WORTH_A_TEST = 10  # statements; a shorter stretch runs even if no lane needs it
 _ROUNDS_A_CHARGE = 256
+MOST_STORES_IN_A_BLOCK = 40  # LLVM's time on a basic block grows with their square
 BLOCK = Operand("ptr", "%block")
 
 
@@ -76,6 +77,7 @@ class Emitter:
         self.all_on = self.mask = self.code.constant("b", True, self.width > 1)
         self.pause = self.code.label()
         self._widened: dict[Node, Operand] = {}
+        self._words: dict[tuple[str, int], Operand] = {}
         self._targets: dict[Compound, _Target] = {}
         self._resume = self.pause  # where the nearest lanes are waiting, for when the active ones run out
         self._rounds: Operand | None = None
@@ -87,8 +89,10 @@ class Emitter:
 
     def once(self, type_: str, index: int) -> Operand:
         """A word of the block that stays the same for the launch."""
-        with self.code.writing_to(self.before):
-            return self.code.load(type_, self.word(index))
+        if (type_, index) not in self._words:
+            with self.code.writing_to(self.before):
+                self._words[type_, index] = self.code.load(type_, self.word(index))
+        return self._words[type_, index]
 
     def operand(self, node: Node, as_vector: bool = False) -> Operand:
         if node.op == "const":
@@ -111,6 +115,8 @@ class Emitter:
         for index, statement in enumerate(block):
             if self._may_be_empty and (_is_long(block, index) or _needs_a_lane([statement])):
                 self._stop_if_empty()
+            if self.width > 1 and self.code.stores_in_block > MOST_STORES_IN_A_BLOCK:
+                self._split_block()
             if self._is_invariant(statement):
                 self._hoist(statement)
             else:
@@ -154,6 +160,11 @@ class Emitter:
             self._statement(statement)
         self.invariant.update((statement,) if isinstance(statement, Node) else statement.results)  # type: ignore[attr-defined]
         self.mask, self._may_be_empty = state
+
+    def _split_block(self) -> None:
+        """With a test that LLVM cannot remove."""
+        fuel = self.code.load("i64", self.word(Word.FUEL), "volatile")
+        self.code.continue_if(self.code.compare("sge", fuel, 0), self.pause, likely=True)
 
     def _stop_if_empty(self) -> None:
         self.code.continue_if(self.code.any(self.mask), self._resume)

@@ -245,7 +245,7 @@ class Instructions(Code):
             return result
         memory, index = self.slot(type_, count), self.bounded(index, count)
         for position, choice in enumerate(choices):
-            self.store(choice, self.at(memory, type_, position))
+            self.store(choice, self.at(memory, type_, position), "volatile")  # or LLVM searches them all for merges
         if not lanes_of(index.type):
             return self.load(type_, self.at(memory, type_, index))
         return self.gather(element_of(type_), memory, self.by_lane(index) if lanes_of(type_) else index)

@@ -35,6 +35,9 @@ class Argument:
         self._name(value)
         self.variable.set_element(index, value)
 
+    def copy_elements(self, source: Any) -> None:
+        self.variable.copy_elements(source.variable)
+
     def _name(self, value: Any) -> None:
         if not self.name:
             return

@@ -26,7 +26,7 @@ from batchshade.types import INT
 if TYPE_CHECKING:
     from batchshade.lower.network import NetworkLowering
 
-LONGEST_SCALARISED_ARRAY = 24  # when it is written at run-time indices
+LONGEST_INDEXED_IN_REGISTERS, LONGEST_IN_REGISTERS = 24, 256  # elements of an array
 
 
 def interactive_value(host: Any, layer: int, name: str) -> Sequence[Column]:
@@ -98,7 +98,9 @@ class Layer:
         if symbol.kind is Kind.GLOBAL:
             return network.shared(symbol.name)
         type_ = self.instance.type_of(symbol)
-        in_memory = symbol in self.facts.written_at_variable_index and type_.length > LONGEST_SCALARISED_ARRAY
+        in_memory = (symbol in self.facts.indexed_in_memory and type_.length > LONGEST_INDEXED_IN_REGISTERS) or (
+            symbol in self.facts.computed_arrays and type_.length > LONGEST_IN_REGISTERS
+        )
         cls = ArrayInMemory if in_memory else Variable
         variable = cls(
             self.flow, source_name(symbol), type_, dual=key in network.dual and symbol.kind is not Kind.CONST

@@ -39,7 +39,9 @@ class Survey:
     # The last instruction that may read each symbol. One read in a loop lasts to the loop's end.
     last_read: dict[Symbol, int] = field(default_factory=dict)
     written: set[Symbol] = field(default_factory=set)
-    written_at_variable_index: set[Symbol] = field(default_factory=set)
+    # Arrays that are too costly to hold as separate values, if they are long; and, of the rest, those that vary.
+    indexed_in_memory: set[Symbol] = field(default_factory=set)
+    computed_arrays: set[Symbol] = field(default_factory=set)
     in_loop: set[int] = field(default_factory=set)
     # Globals and other state shared between layers.
     reads: set[str] = field(default_factory=set)
@@ -70,17 +72,38 @@ def _survey(program: Program) -> Survey:
         floats = [arg for arg in instruction.args if arg.type.is_float_based and arg.kind is not Kind.CONST]
         for target in targets:
             facts.computed_from[target].update(floats)
-        if instruction.op == "aassign" and instruction.args[1].kind is not Kind.CONST:
-            facts.written_at_variable_index.add(instruction.args[0])
         if op := OPS.get(instruction.op):
             facts.reads.update(op.reads)
             facts.writes.update(op.writes)
             if op.derivatives_of:
                 positions = set(op.derivatives_of(operands(instruction)))
                 facts.differentiated.update(arg for at, arg in enumerate(instruction.args) if at in positions)
+    _survey_arrays(program, facts)
     facts.reads.update(symbol.name for symbol in facts.last_read if symbol.kind is Kind.GLOBAL)
     facts.writes.update(symbol.name for symbol in facts.written if symbol.kind is Kind.GLOBAL)
     return facts
+
+
+def _survey_arrays(program: Program, facts: Survey) -> None:
+    """An array of constants stays a table, however it is read."""
+    read_anywhere, copied_to = set(), defaultdict[Symbol, list[Symbol]](list)
+    for instruction in program.code:
+        op, args = instruction.op, instruction.args
+        if op == "aref" and args[2].kind is not Kind.CONST:
+            read_anywhere.add(args[1])
+        elif op == "aassign" and args[1].kind is not Kind.CONST:
+            facts.indexed_in_memory.add(args[0])
+        elif op == "aassign" and args[2].kind is not Kind.CONST:
+            facts.computed_arrays.add(args[0])
+        elif op in ("assign", "arraycopy") and args[1].type.is_array:
+            copied_to[args[1]].append(args[0])
+    facts.indexed_in_memory |= facts.computed_arrays & read_anywhere
+    for found in (facts.indexed_in_memory, facts.computed_arrays):
+        pending = list(found)
+        while pending:
+            copies = set(copied_to[pending.pop()]) - found
+            found |= copies
+            pending += copies
 
 
 class Links:

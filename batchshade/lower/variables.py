@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from batchshade.lanes import Bool, Float, Int, Scratch, pick, select
+from batchshade.lanes import Bool, Float, Int, Scratch, loop, pick, select
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import ZERO, Compound, Jump, Node, Origin
 from batchshade.lanes.trees import CLASS_OF_KIND, nodes_of
-from batchshade.stdlib.values import assemble, scalar_class, scalars_of
+from batchshade.stdlib.values import assemble, convert, scalar_class, scalars_of
 from batchshade.types import Type
 
 Nodes = tuple[Node, ...]
@@ -50,6 +50,11 @@ class Variable:
             start = index.literal * len(new)
             self.flow.write(self, self.nodes[:start] + new + self.nodes[start + len(new) :])
 
+    def copy_elements(self, source: Variable) -> None:
+        """As many as both arrays have."""
+        items = [convert(item, self.type.element) for item in source.get()[: self.type.length]]
+        self.set(items + self.get()[len(items) :])
+
     def nodes_for(self, value: Any) -> Nodes:
         scalars = scalars_of(value)
         return tuple(nodes_of(scalars, [self.planes == 3] * len(scalars)))
@@ -63,7 +68,7 @@ class Variable:
 
 
 class ArrayInMemory(Variable):
-    """A long array that is written at run-time indices, where selecting among all elements would cost too much."""
+    """A long array of computed values, for which selecting among all the elements would cost too much."""
 
     def __init__(self, flow: Flow, name: str, type_: Type, *, dual: bool = False) -> None:
         super().__init__(flow, name, type_, dual=dual)
@@ -75,8 +80,28 @@ class ArrayInMemory(Variable):
         return [self.element(Int.of(index), slopes=slopes) for index in range(self.type.length)]
 
     def set(self, value: Any) -> None:
-        for index, item in enumerate(value):
-            self.set_element(Int.of(index), item)
+        self._fill(len(value), value)
+
+    def copy_elements(self, source: Variable) -> None:
+        count = min(self.type.length, source.type.length)
+        if isinstance(source, ArrayInMemory):
+            self._each(count, source.element)
+        else:
+            self._fill(count, source.get())
+
+    def _fill(self, count: int, items: Sequence[Any]) -> None:
+        if all(node.op == "const" for node in self.nodes_for(items)):
+            self._each(count, lambda index: pick(index, items))
+            return
+        for index in range(count):
+            self.set_element(Int.of(index), convert(items[index], self.type.element))
+
+    def _each(self, count: int, item: Callable[[Int], Any]) -> None:
+        def store(index: Int) -> Int:
+            self.set_element(index, convert(item(index), self.type.element))
+            return index + 1
+
+        loop(lambda index: index < count, store, Int.of(0))
 
     def element(self, index: Int, *, slopes: bool = True) -> Any:
         nodes = [self._memory[index * self._step + offset].node for offset in range(self._step)]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from batchshade.runtime.batch import Batch
     from batchshade.runtime.renderer import Renderer
 
+# Set by a thread that shades on behalf of another, which can then stop it.
+STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 Kept = TypeVar("Kept")
 
 
@@ -29,6 +33,7 @@ class Host:
         self.batch, self.renderer, self.timeout, self.interactive = batch, renderer, timeout, interactive
         self.deadline = math.inf if timeout is None else time.monotonic() + timeout
         self.cancelled = False  # by another thread of the same call
+        self._stop = STOP.get()
         self.strings: Held = {}  # that shaders made
         self._kept: dict[Hashable, Any] = {}
 
@@ -41,7 +46,7 @@ class Host:
     def check_deadline(self) -> None:
         if time.monotonic() > self.deadline:
             raise ShadeError(f"shading took longer than its timeout of {self.timeout:g} s")
-        if self.cancelled:
+        if self.cancelled or (self._stop and self._stop.is_set()):
             raise ShadeError("shading was interrupted")
 
     def words(self, buffer: Buffer) -> NDArray[np.int32]:

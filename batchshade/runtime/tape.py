@@ -21,6 +21,7 @@ from batchshade.lanes.primitives import is_varying
 LANE_BITS = 6
 LANES = 1 << LANE_BITS
 MOST_WORDS = 1 << (31 - LANE_BITS)
+MOST_RECORDS = 100_000  # in the interpreter, which would take minutes to fill the tape for one point
 Handles = NDArray[np.int32]
 
 
@@ -54,10 +55,12 @@ class Tape:
         self.length = 1  # handle 0 stands for no record
         self.layouts = list(layouts)
         self._numbers: dict[Layout, int] = {}
+        self._appended = 0
 
     def reserve(self, total: int) -> None:
-        if total > MOST_WORDS:
-            raise PieceTooLargeError(f"a point's closures and printed lines pass the limit of {MOST_WORDS >> 18} MB")
+        if total > MOST_WORDS or self._appended > MOST_RECORDS:
+            limit = f"{MOST_RECORDS} of them, or {MOST_WORDS >> 18} MB"
+            raise PieceTooLargeError(f"a point's closures and printed lines pass the limit of {limit}")
         if total > len(self.words):
             grown = np.empty(min(max(total, 2 * len(self.words)), MOST_WORDS), np.int32)
             grown[: self.length] = self.words[: self.length]
@@ -76,6 +79,7 @@ class Tape:
             self.layouts.append(layout)
         start, (full, rest) = self.length, divmod(count, width)
         stop = start + (full + 1) * layout.length
+        self._appended += 1
         self.reserve(stop)
         records, self.length = self.words[start:stop].reshape(full + 1, -1), stop
         records[:, 0] = number

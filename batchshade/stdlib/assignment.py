@@ -19,10 +19,10 @@ def nothing(call: Call) -> None:
 @call_op("assign", "arraycopy")
 def assign(call: Call) -> None:
     target, source = call.args
-    value = source.get()
     if source.type.is_array:
-        value = value[: target.type.length] + target.get()[len(value) :]
-    target.set(value)
+        target.copy_elements(source)
+    else:
+        target.set(source.get())
 
 
 def _checked(call: Call, whole: Ref, index: Ref, length: int) -> Int:

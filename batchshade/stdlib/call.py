@@ -38,6 +38,9 @@ class Ref(Protocol):
 
     def set_element(self, index: Int, value: Any) -> None: ...
 
+    def copy_elements(self, source: Ref) -> None:
+        """From another array, as many as both have."""
+
 
 class Site(NamedTuple):
     """Another instruction in the group, and the state that its operation's `slots` gave it."""

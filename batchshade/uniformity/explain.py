@@ -25,7 +25,7 @@ def explain(function: Function, varying_params: Iterable[Node]) -> str:
             if cause in input_names:
                 return f"depends on {input_names[cause]}"
             if cause in seen:
-                return "is read from an array that is written at run-time indices"
+                return "is read from a long array"
             if _is_named(cause) and cause.origin.symbol != symbol:
                 return f"depends on {cause.origin.symbol}"
             seen.add(node := cause)

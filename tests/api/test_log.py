@@ -3,6 +3,7 @@ import pytest
 from shading import printed, shader
 
 import batchshade as bs
+from batchshade.runtime import tape
 
 U = bs.Batch(u=[0.0, 1.0, 5.0, 9.0])
 
@@ -74,3 +75,12 @@ def test_fprintf_writes_only_inside_the_folder_allowed(engine, tmp_path):
     assert (folder / "in.txt").read_text() == "0;1;5;" and not (tmp_path / "out.txt").exists()
     assert "may not write" in refusal.text
     assert "writable_folder" in source.shade(U, engine=engine).log.errors[0].text
+
+
+def test_a_loop_that_prints_for_ever_is_stopped(engine, monkeypatch):
+    monkeypatch.setattr(tape, "MOST_WORDS", 1 << 14)
+    with pytest.raises(bs.ShadeError, match="pass the limit"):
+        printed('while (u > 2) printf("%g", u);', engine, U)
+    assert (
+        printed('for (int i = 0; i < 9; ++i) printf("%d", u > 2);', engine, bs.Batch(u=np.zeros(5000))) == "0" * 45_000
+    )

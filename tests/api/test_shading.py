@@ -215,3 +215,14 @@ def test_shading_after_a_fork():
 def test_a_mistake_raises_an_error_that_names_its_cause(mistake, message):
     with pytest.raises(bs.InputError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("length", [4, 30, 3000])
+def test_arrays_of_any_length_are_copied_and_indexed(engine, length):
+    constants = ", ".join(map(str, range(length)))
+    body = f"""float a[{length}] = {{ {constants} }}, b[{length + 1}]; b[{length}] = 7;
+        a[int(u)] = 10 * u;
+        if (u > 1) b = a;
+        out = b[2] + 100 * b[int(u)] + b[{length}] + Dx(b[2]);"""
+    out = shader(body).shade(bs.Batch(u=bs.Dual([1.0, 2.0, 3.0], 0.5)), engine=engine)["out"]
+    assert out.tolist() == [7, 20 + 2000 + 7 + 5, 2 + 3000 + 7]
