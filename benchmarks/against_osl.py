@@ -63,7 +63,7 @@ def throughput(rival: Rival, names: list[str]) -> None:
         output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
         theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(MODES, harness, strict=True))
         group.shade(batch, outputs=[output, "Ci"], engine="jit")
-        (ours,) = best(lambda: group.shade(batch, outputs=[output, "Ci"], engine="jit"))  # noqa: B023
+        (ours,) = best(lambda: group.shade(batch, outputs=[output, "Ci"], engine="jit"))
         ratios.append(theirs * len(batch) / ours)
         print(f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns{ratios[-1]:7.2f}x", flush=True)
     print(f"group.shade: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
@@ -74,8 +74,8 @@ def first_results(rival: Rival, names: list[str]) -> None:
     for name in (name for name in names if (rival.folder / f"{name}.osl").exists()):
         text = (rival.folder / f"{name}.osl").read_text()
         theirs, ours = best(
-            lambda: (rival.oslc(name), rival.testshade(name, 64, "Cout")),  # noqa: B023
-            lambda: bs.compile(text).shade(bs.Batch.grid(64, 64)),  # noqa: B023
+            lambda: (rival.oslc(name), rival.testshade(name, 64, "Cout")),
+            lambda: bs.compile(text).shade(bs.Batch.grid(64, 64)),
             turns=2,
         )
         ratios[name] = ours / theirs
@@ -93,9 +93,7 @@ def processes(rival: Rival) -> None:
     imports = [sys.executable, "-c", "import numpy, llvmlite.binding, OpenImageIO"]
     floor, small = best(lambda: run(imports), lambda: ours(64))
     (with_numba,) = best(lambda: run([*imports[:2], imports[2] + ", numba"]), turns=3)
-    print(
-        f"a process at 64 x 64: {small / with_numba:.2f}x importing the dependencies, {small / floor:.2f}x all but numba"
-    )
+    print(f"a process at 64 x 64: {small / with_numba:.2f}x importing the dependencies, {small / floor:.2f}x bar numba")
     scalar, batched, large = best(
         lambda: rival.testshade("granite", 2048, "Cout", file="b.exr"),
         lambda: rival.testshade("granite", 2048, "Cout", "--batched", file="b.exr"),

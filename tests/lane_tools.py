@@ -20,7 +20,7 @@ class WithSlopes:
 
 
 def run_lanes(body, *args, engine="interp", renderer=None):
-    """Arrays of floats or ints become `Float` or `Int`, in nests such as `Vec(x, y, z)`; all else is passed as it is."""
+    """Float and int arrays become `Float` or `Int`, in nests such as `Vec(x, y, z)`; all else is passed as it is."""
     columns = []
 
     def lane_value(arg):

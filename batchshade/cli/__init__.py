@@ -18,7 +18,6 @@ SUBCOMMANDS = {
     "info": "list a shader's parameters, with the flags of oslinfo",
     "shade": "shade a grid of points, with the flags of testshade",
     "render": "path-trace a scene, with the flags of testrender",
-    "render": "path-trace a scene, with the flags of testrender",
     "stats": "report what a scene or a shader keeps uniform, under each policy",
     "bake": "bake a shader's outputs, or a material's inputs, to images",
     "export": "write a group's kernel as an object file, assembly, LLVM IR or PTX, with a C header",

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from batchshade.errors import CompileError
 from batchshade.jit.abi import Resources, Signature, Word
 from batchshade.jit.code import Code, Module, Operand, i64
-from batchshade.jit.emit import BLOCK, Emitter, Unit
+from batchshade.jit.emit import Emitter
+from batchshade.jit.emit_values import BLOCK, Unit
 from batchshade.jit.entry import ELEMENTS, converted, varying_params
 from batchshade.jit.instructions import Instructions
 from batchshade.jit.target import Target

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from batchshade.jit.abi import Resources, Signature, Word
 from batchshade.jit.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
-from batchshade.jit.emit import BLOCK, Emitter, Unit
+from batchshade.jit.emit import Emitter
+from batchshade.jit.emit_values import BLOCK, Unit
 from batchshade.jit.instructions import Instructions
 from batchshade.jit.target import Target
 from batchshade.lanes.graph import ZERO, Function, Node
@@ -159,7 +160,7 @@ class _Entry:
         return code.cast("zext", code.bits(value), "i8") if result.kind == "b" else value
 
     def _write_outputs(self, values: list[Operand]) -> None:
-        code, width, outputs = self.code, self.width, self.signature.outputs
+        code, outputs = self.code, self.signature.outputs
         first_word = Word.FIRST_INPUT + 2 * len(self.signature.inputs)
 
         def as_vectors() -> None:

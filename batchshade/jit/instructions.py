@@ -203,9 +203,9 @@ class Instructions(Code):
             self.module.target.register_lanes,
         )
         words = np.array(values, np.float32 if element == "float" else np.int32).view(np.uint32)
-        if step < 16 and step <= lanes_of(index.type) and len(values) <= 16 and not (words << 8).any():
-            if shuffle := self._byte_shuffle():
-                return self.cast("bitcast", self._top_bytes(shuffle, (words >> 24).tolist(), index), element)
+        fits_bytes = step <= lanes_of(index.type) and len(values) <= 16 and not (words << 8).any()
+        if step < 16 and fits_bytes and (shuffle := self._byte_shuffle()):
+            return self.cast("bitcast", self._top_bytes(shuffle, (words >> 24).tolist(), index), element)
         if step == 4 or lanes_of(index.type) < step or len(values) > 2 * step:
             return self.gather(element, self.module.table(element, values), index)
 

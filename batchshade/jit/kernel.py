@@ -121,7 +121,7 @@ class Kernel:
 
     def block(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> bytes:
         """The block for these arrays, which must outlive its use."""
-        fields = []
+        fields: list[Any] = []
         for column in inputs:
             fields += (address_of(column), column.strides[0]) if is_varying(column) else (column,)
         for array in outputs:

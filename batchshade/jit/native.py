@@ -17,11 +17,9 @@ from batchshade.jit.target import Target
 _CODE_GENERATION = "2"  # change it with the passes below, as it is part of the cache key
 
 # A child forked in the middle of a compilation would inherit LLVM's own locks, held for ever.
-_in_llvm = threading.RLock()
+_in_llvm = threading.Lock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_in_llvm.acquire, after_in_parent=_in_llvm.release, after_in_child=_in_llvm._at_fork_reinit
-    )  # type: ignore[attr-defined]
+    os.register_at_fork(before=_in_llvm.acquire, after_in_parent=_in_llvm.release, after_in_child=_in_llvm.release)
 
 
 @functools.cache

@@ -58,7 +58,8 @@ class _Plan:
 class _Preparer(Rewriter):
     def __init__(self, builder: Builder, function: Function, plan: _Plan, outer: _Preparer | None = None) -> None:
         super().__init__(builder, function, keep_origins=outer is None)
-        self.plan, self.top = plan, outer.top if outer else self
+        self.plan = plan
+        self.top: _Preparer = outer.top if outer else self
 
     def inline(self, args: Sequence[Node]) -> list[Node]:
         if self.top is not self:

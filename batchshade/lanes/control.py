@@ -53,7 +53,7 @@ def cond(condition: Bool, then: Callable[[], Result], otherwise: Callable[[], Re
 
 
 def coherently(keys: Sequence[Int], body: Callable[[Sequence[Int]], Result]) -> Result:
-    """`body(keys)`, with the keys uniform wherever the lanes that run together agree on them, as neighbours often do."""
+    """`body(keys)`, with uniform keys wherever the lanes that run together agree, as neighbours often do."""
     shared = [Int(apply("some_lane", key.node)) for key in keys]
     agree = all_of(key == one for key, one in zip(keys, shared, strict=True))
     return cond(Bool(apply("every_lane", agree.node)), lambda: body(shared), lambda: body(keys))
@@ -105,7 +105,7 @@ def outlined(body: Body) -> Body:
     """
     traced: dict[Hashable, tuple[Function, Any, list[bool]]] = {}
 
-    def shape(tree: Any) -> Hashable:
+    def shape(tree: Any) -> Any:
         if isinstance(tree, tuple | list):
             return (type(tree), *map(shape, tree))
         return (type(tree), trees.duality([tree])[0] if isinstance(tree, Value) else tree)

@@ -203,7 +203,8 @@ class Flow:
 
     def _roll_back(self, length: int) -> None:
         while len(self._trail) > length:
-            variable, variable.nodes, _ = self._trail.pop()
+            variable, nodes, _ = self._trail.pop()
+            variable.nodes = nodes
 
 
 def _differing(before: Nodes, arrivals: Sequence[Nodes | None]) -> list[int]:

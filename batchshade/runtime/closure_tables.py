@@ -60,7 +60,7 @@ class ClosureTable:
         self.parameters: dict[str, Any] = {}
         for key, argument in arguments.items():
             type_ = argument.type
-            dtype = np.float32 if type_.is_float_based else np.int32
+            dtype: Any = np.float32 if type_.is_float_based else np.int32
             pieces = [_scalars(part, argument).astype(dtype, copy=False) for part in parts]
             if type_.base == "closure":
                 rows = np.split(np.argsort(order), np.cumsum([len(part.root) for part in parts]))
@@ -175,7 +175,7 @@ def closure_text(tape: Tape, handle: int, closures: Closures) -> str:
         if site is Combination.SUM:
             pending += [(operand, weight) for operand in reversed(values)]
         elif site is Combination.WEIGHTED:
-            pending.append((values[0], tuple(a * b for a, b in zip(weight, values[1:], strict=True))))  # type: ignore[arg-type]
+            pending.append((values[0], tuple(a * b for a, b in zip(weight, values[1:], strict=True))))
         else:
             declaration = closures.declaration(site)
             assert declaration, "an unknown closure is null"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 from batchshade import lanes
@@ -61,8 +62,8 @@ def safe_divide(a: Float, b: Float) -> Float:
     """0 wherever the quotient is not finite."""
     if b.literal and not b.slopes:
         return a / b
-    quotient = a.value / b.value
-    quotient = select(is_finite(quotient), quotient, 0.0)
+    plain = a.value / b.value
+    quotient: Float = select(is_finite(plain), plain, 0.0)
     if not (a.slopes or b.slopes):
         return quotient
     inverse = safe_divide(Float.of(1), b.value)
@@ -82,15 +83,12 @@ def remainder(a: Any, b: Any) -> Any:
     return Float(select(b != 0, a.value - lanes.trunc(a.value / b.value) * b.value, 0.0).node, a.slopes)
 
 
-for _name, _body in {
-    "bitand": Int.__and__,
-    "bitor": Int.__or__,
-    "xor": Int.__xor__,
-    "compl": Int.__invert__,
-    "shl": Int.__lshift__,
-    "shr": Int.__rshift__,
-}.items():
-    op(_name)(_body)
+op("bitand")(operator.and_)
+op("bitor")(operator.or_)
+op("xor")(operator.xor)
+op("compl")(operator.invert)
+op("shl")(operator.lshift)
+op("shr")(operator.rshift)
 
 componentwise("T abs(T)", "int abs(int)", "T fabs(T)", "int fabs(int)")(abs)
 componentwise("T floor(T)")(lanes.floor)

@@ -77,7 +77,7 @@ class Glue:
         return _entering(self.transforms, space, f"the transform '{space}'", MATRIX)
 
     def texture(self, name: str) -> Callable[[Supplied], Supplied]:
-        """Red, green, blue and alpha: `f(point, s, t)`, or `int32(float32 s, dsdx, dsdy, t, dtdx, dtdy, float32 *rgba)`."""
+        """RGBA: `f(point, s, t)`, or `int32(float32 s, dsdx, dsdy, t, dtdx, dtdy, float32 *rgba)`."""
         return _entering(self.textures, name, f"the texture '{name}'", FLOAT.array(4))
 
     def trace(self, function: Supplied) -> Supplied:

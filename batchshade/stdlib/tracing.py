@@ -39,7 +39,8 @@ def trace(call: Call) -> None:
             hint = "" if name in _OPTIONS else did_you_mean(name, _OPTIONS)
             call.fault(Bool.of(True), 'trace has no %s option "%s"%s', str(given.type), name, hint)
     if call.layer.glue.tracer:
-        hit, distance = call.layer.glue.traced(*call.values(1, 3), settings["mindist"], settings["maxdist"])
+        origin, direction = call.values(1, 3)
+        hit, distance = call.layer.glue.traced(origin, direction, settings["mindist"], settings["maxdist"])
         call.layer.shared("trace").set(select(hit, distance.value.bits | _HIT, _MISS))
         call.args[0].set(hit)
         return

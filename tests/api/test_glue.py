@@ -38,7 +38,8 @@ def test_glue_over_lanes_compiles_to_the_same_kernel_as_the_shaders_own_code():
 def test_a_transform_works_in_both_directions_and_with_the_renderers_spaces(engine):
     glue = bs.Glue()
     glue.transform("object")(lambda point: [2, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, point.time, 0, 0, 1])
-    body = 'printf("%g|%g|%g|%g", point("object", 1, 0, 0), transform("object", P), transform("object", "camera", P), normal("object", 1, 0, 0));'
+    body = 'printf("%g|%g|%g|%g", point("object", 1, 0, 0), transform("object", P),'
+    body += ' transform("object", "camera", P), normal("object", 1, 0, 0));'
     renderer = bs.Renderer(transforms={"camera": np.diag([1, 1, 3, 1])})
     assert glued(body, glue, engine, flags=[0], renderer=renderer) == "4 0 0|-0.5 2 3|4 2 1|0.5 0 0"
 
@@ -49,7 +50,8 @@ def test_a_texture_and_a_trace(engine):
     glue.trace(lambda point, origin, direction, near, far: (origin.z < far, origin.z))
     body = 'float a; color c = texture("ramp", u, 3, "alpha", a); printf("%g %g;", c, a);'
     assert glued(body, glue, engine) == "0.25 3 0.5 0.125;0.75 3 0.5 0.125;"
-    body = 'float d = -1; int h = trace(P, I, "maxdist", 8 * u); getmessage("trace", "hitdist", d); printf("%d %g;", h, d);'
+    body = 'float d = -1; int h = trace(P, I, "maxdist", 8 * u);'
+    body += 'getmessage("trace", "hitdist", d); printf("%d %g;", h, d);'
     assert glued(body, glue, engine) == "0 -1;1 3;"
 
 

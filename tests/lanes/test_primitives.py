@@ -26,8 +26,12 @@ KINDS = {
     **dict.fromkeys(("and", "or", "xor"), ("ii", "bb")),
     **dict.fromkeys(("sqrt", "floor", "ceil", "trunc", "rint", "to_int", "bits"), ("f",)),
     **dict.fromkeys(("to_float", "from_bits", "from_half"), ("i",)),
-    **{"neg": ("f", "i"), "abs": ("f", "i"), "not": ("i", "b"), "fma": ("fff",)},
-    **{"select": ("bff", "bii", "bbb"), "pick": ("iff",)},
+    "neg": ("f", "i"),
+    "abs": ("f", "i"),
+    "not": ("i", "b"),
+    "fma": ("fff",),
+    "select": ("bff", "bii", "bbb"),
+    "pick": ("iff",),
 }
 
 
