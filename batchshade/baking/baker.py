@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from batchshade.api import Group
 from batchshade.api.sources import Source, as_group
 from batchshade.baking.bands import LOST, BandShader
-from batchshade.baking.maps import Encoding, Map, default_maps, is_materialx, named_map, root_of, with_data
+from batchshade.baking.encoding import Encoding
+from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, root_of, with_data
 from batchshade.baking.mesh import UDIMS_ACROSS, UDIMS_UP, Mesh
 from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, MeshSurface, Texels

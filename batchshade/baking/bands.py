@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from batchshade.api import Group
-from batchshade.baking.maps import Encoding, Map
+from batchshade.baking.encoding import Encoding
+from batchshade.baking.maps import Map
 from batchshade.baking.surfaces import Band, MeshSurface, Texels, cover_square
 from batchshade.runtime.journal import LogEntry
 from batchshade.runtime.renderer import Renderer

@@ -1,4 +1,4 @@
-"""Which outputs become maps, and how each is stored."""
+"""Which outputs become maps."""
 
 from __future__ import annotations
 
@@ -6,15 +6,10 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from batchshade.errors import InputError, did_you_mean
 from batchshade.ir.network import Instance, Network
 from batchshade.ir.shader import Kind, Symbol
 from batchshade.types import GLOBALS, Type
-
-DEPTHS = {"uint8": np.uint8, "uint16": np.uint16, "half": np.float16, "float": np.float32}
 
 
 class Map(NamedTuple):
@@ -27,47 +22,6 @@ class Map(NamedTuple):
     is_direction: bool
     # One of a MaterialX shading model's inputs.
     is_material_input: bool = False
-
-
-class Encoding(NamedTuple):
-    """Whole-number formats hold colours as sRGB, and directions as (n + 1) / 2. Floats are stored as they are."""
-
-    depth: str
-    is_color: bool = False
-    is_direction: bool = False
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(DEPTHS[self.depth])
-
-    @property
-    def is_srgb(self) -> bool:
-        return self.is_color and self.dtype.kind == "u"
-
-    def encode(self, values: NDArray[np.float32]) -> tuple[NDArray[Any], int]:
-        """The pixels, and how many values the format could not hold."""
-        if self.dtype.kind == "f":
-            largest = np.finfo(self.dtype).max
-            lost = np.count_nonzero(~(np.abs(values) <= largest))
-            return values.clip(-largest, largest).astype(self.dtype) if lost else values.astype(self.dtype), int(lost)
-        largest = np.iinfo(self.dtype).max
-        values = values * 0.5 + 0.5 if self.is_direction else values
-        lost = np.count_nonzero(~(np.abs(values - 0.5) <= 0.5 + 0.5 / 255))
-        values = np.fmin(np.fmax(values, 0), 1)
-        if self.is_srgb:
-            # The straight part of the curve lies above the power law wherever it does not apply.
-            values = np.minimum(values * 12.92, 1.055 * np.maximum(values, 0.0031308) ** (1 / 2.4) - 0.055)
-        return (values * largest + 0.5).astype(self.dtype), int(lost)
-
-    def decode(self, pixels: NDArray[Any]) -> NDArray[np.float32]:
-        values = pixels.astype(np.float32)
-        if self.dtype.kind == "u":
-            values /= np.iinfo(self.dtype).max
-            if self.is_srgb:
-                values = np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
-            elif self.is_direction:
-                values = values * 2 - 1
-        return values
 
 
 def root_of(network: Network) -> Instance:

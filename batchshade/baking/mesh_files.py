@@ -92,7 +92,7 @@ def _obj_parts(file: Path) -> Iterator[_Part]:
     text = "\n".join(_plain_obj(_contents(file).decode("utf-8-sig", errors="replace"), file))
     loaded: dict[str, Any] = load_obj(io.StringIO(text), skip_materials=True, split_objects=True, split_groups=True)
     for name, each in loaded.get("geometry", {}).items():
-        triangles = trimesh.geometry.triangulate_quads(each["faces"])  # type: ignore[no-untyped-call]
+        triangles = trimesh.geometry.triangulate_quads(each["faces"])
         yield _Part(name.rpartition("_")[0], each["vertices"], triangles, each["visual"].uv, each.get("vertex_normals"))
 
 
@@ -155,7 +155,8 @@ def _gltf_parts(file: Path) -> Iterator[_Part]:
         matrix, name = scene.graph[node]
         if not isinstance(geometry := scene.geometry[name], trimesh.Trimesh):
             continue
-        uvs, normals = (geometry.vertex_attributes.get(kept_as) for kept_as in _RENAMED.values())
+        attributes: Any = geometry.vertex_attributes
+        uvs, normals = (attributes.get(kept_as) for kept_as in _RENAMED.values())
         if uvs is not None:
             uvs = (0, 1) + uvs / (np.iinfo(uvs.dtype).max if uvs.dtype.kind in "iu" else 1) * (1, -1)  # its v runs down
         if normals is not None:

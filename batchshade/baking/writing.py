@@ -9,7 +9,7 @@ import numpy as np
 import OpenImageIO as oiio
 from numpy.typing import NDArray
 
-from batchshade.baking.maps import Encoding
+from batchshade.baking.encoding import Encoding
 from batchshade.errors import InputError
 
 # The depths that each format holds, the default first.
@@ -52,6 +52,8 @@ class ImageWriter:
         spec.attribute("oiio:ColorSpace", color_space if encoding.is_color else "data")
         if compression := _COMPRESSIONS.get(self._output.format_name()):
             spec.attribute("compression", compression)
+        if self._output.format_name() == "jpeg":
+            spec.attribute("jpeg:subsampling", "4:4:4")
         spec.attribute("DateTime", "")
         return spec
 

@@ -15,7 +15,7 @@ from batchshade.api import Group, Shader, load, load_group
 from batchshade.api.group import ENGINES
 from batchshade.api.sources import GROUP_EXTENSION, as_group
 from batchshade.baking import bake
-from batchshade.baking.maps import DEPTHS
+from batchshade.baking.encoding import DEPTHS
 from batchshade.baking.writing import FORMATS
 from batchshade.cli.shade.flags import Given
 from batchshade.cli.shade.printing import Printer

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,14 @@ from numpy.typing import NDArray
 
 from batchshade.api import Result
 from batchshade.runtime.batch import Batch
+from batchshade.runtime.closure_tables import ClosureTable, ClosureTables
 from batchshade.runtime.columns import Dual
 
 if TYPE_CHECKING:
     from batchshade.bsdf import Bsdf
 
 # Here a vector's components are the rows of its array.
-Vectors = NDArray[np.float32]
+Vectors = NDArray[Any]
 
 _CAMERA_DISTANCE, _FILL = 4.0, 0.92
 # Steps that spread any number of samples evenly over the unit square.
@@ -59,7 +61,7 @@ class Ball:
         self._backdrop = _surroundings(_unit(np.stack([x, y, -np.ones_like(x)])), 1)
         radius = np.hypot(x, y)
         self._pixels = np.flatnonzero(radius < edge + step / 2)
-        x, y, radius, row, column = (each[self._pixels] for each in (x, y, radius, row, column))
+        x, y, radius, row, column = np.stack([x, y, radius, row, column]).take(self._pixels, axis=1)
         self._coverage = np.minimum((edge - radius) / step + 0.5, 1)
         # A pixel on the outline is shaded a little inside it.
         inward = np.minimum(1, (edge - step / 4) / np.maximum(radius, 1e-9))
@@ -77,10 +79,12 @@ class Ball:
         from batchshade.bsdf import Bsdf
 
         bsdf = Bsdf(result, -self._view.T, output=output)
-        total = np.zeros_like(self._view)
+        total, absorption = np.zeros_like(self._view), np.zeros_like(self._view)
+        for medium in _tables_named("anisotropic_vdf", result[output]):
+            absorption[:, medium.point] = np.maximum(medium.extinction * (1 - medium.albedo), 0).T
         lamp_samples = -(-samples // len(_LAMPS))
         for sample in range(samples):
-            total += self._from_bsdf(bsdf, self._numbers(sample, samples), samples, lamp_samples)
+            total += self._from_bsdf(bsdf, absorption, self._numbers(sample, samples), samples, lamp_samples)
         for lamp in _LAMPS:
             for sample in range(lamp_samples):
                 direction = lamp.direction(*self._numbers(sample, lamp_samples)[:2]).T
@@ -100,19 +104,29 @@ class Ball:
             _fraction(each + sample * step) for each, step in zip(others, _STEPS, strict=True)
         )
 
-    def _from_bsdf(self, bsdf: Bsdf, numbers: Any, samples: int, lamp_samples: int) -> Vectors:
+    def _from_bsdf(self, bsdf: Bsdf, absorption: Vectors, numbers: Any, samples: int, lamp_samples: int) -> Vectors:
         drawn = bsdf.sample(numbers)
         direction, density = drawn.incoming.T, np.minimum(drawn.pdf, 1e6) * samples
         # A ray that enters a sphere is bent as much again where it leaves.
-        enters = _dot(direction, self._normals) < 0
-        leaving = np.where(enters, 2 * _dot(self._view, direction) * direction - self._view, direction)
+        chord = np.maximum(-2 * _dot(direction, self._normals), 0)
+        leaving = np.where(chord > 0, 2 * _dot(self._view, direction) * direction - self._view, direction)
         # The squares are blurred for a sample that stands for a wide cone.
         light = _surroundings(leaving, np.minimum(density / 300, 1))
         for lamp in _LAMPS:
             hits = np.flatnonzero(_dot(direction, lamp.axis) > lamp.cosine)
             light[:, hits] += _column(lamp.radiance) * _share(density[hits], lamp_samples * lamp.pdf)
+        if absorption.any():
+            light *= np.exp(-absorption * chord)
         weighted: Vectors = drawn.weight.T * light / samples
         return weighted
+
+
+def _tables_named(name: str, tables: ClosureTables) -> Iterator[ClosureTable]:
+    """At any depth of layering."""
+    if name in tables:
+        yield tables[name]
+    if "layer" in tables:
+        yield from _tables_named(name, tables["layer"].base)
 
 
 def _points(view: Vectors, step: float, v_up: bool) -> Batch:
@@ -128,14 +142,14 @@ def _points(view: Vectors, step: float, v_up: bool) -> Batch:
         Dual(0.5 + value, *(_dot(each, tangent) / _dot(tangent, tangent) for each in (dx, dy)))
         for value, tangent in ((np.arctan2(x, z) / math.pi, dPdu), (np.arctan2(y, ring) / turn, dPdv))
     )
-    vectors: dict[str, Any] = {"N": point, "I": view, "dPdu": dPdu, "dPdv": dPdv}
+    vectors: dict[str, Any] = {"N": tuple(point), "I": tuple(view), "dPdu": tuple(dPdu), "dPdv": tuple(dPdv)}
     return Batch(
         len(x),
         P=Dual(tuple(point), tuple(dx), tuple(dy)),
         u=u,
         v=v,
         surfacearea=4 * math.pi,
-        **{name: tuple(rows) for name, rows in vectors.items()},
+        **vectors,
     )
 
 

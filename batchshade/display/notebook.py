@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.api import Group, Result, Shader
-from batchshade.baking.maps import Encoding
+from batchshade.baking.encoding import Encoding
 from batchshade.display.picture import Picture, displayed
 from batchshade.display.previews import preview
 from batchshade.errors import Error
@@ -81,7 +81,7 @@ def _images(result: Result) -> Iterator[str]:
 
 
 def _figure(picture: Picture) -> str:
-    image = f'<img src="data:image/png;base64,{base64.b64encode(picture.png()).decode()}">'
+    image = f'<img src="data:image/png;base64,{base64.b64encode(picture.encoded()).decode()}">'
     caption = f"<figcaption>{escape(', '.join(picture.outputs))}</figcaption>"
     return f'<figure style="display:inline-block;margin:4px">{image}{caption}</figure>'
 

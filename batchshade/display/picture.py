@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.baking.maps import Encoding
+from batchshade.baking.encoding import Encoding
 from batchshade.baking.writing import ImageWriter
 from batchshade.errors import InputError
 from batchshade.frontend.files import FilePath
@@ -37,12 +37,14 @@ class Picture:
             writer.finish()
             os.replace(writer.path, file)
 
-    def png(self) -> bytes:
+    def encoded(self, extension: str = "png") -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            self.save(file := Path(folder, "picture.png"))
+            self.save(file := Path(folder, f"picture.{extension}"))
             return file.read_bytes()
 
-    _repr_png_ = png
+    def _repr_jpeg_(self) -> bytes:
+        """Compressing a PNG takes longer than drawing it, too long to follow a slider."""
+        return self.encoded("jpg")
 
     def __repr__(self) -> str:
         return f"<Picture of {', '.join(self.outputs)}, {self.pixels.shape[1]} x {self.pixels.shape[0]}>"

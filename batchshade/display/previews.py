@@ -10,7 +10,8 @@ import numpy as np
 
 from batchshade.api import Result
 from batchshade.api.sources import Source, as_group
-from batchshade.baking.maps import Encoding, default_maps, is_materialx, named_map, root_of
+from batchshade.baking.encoding import Encoding
+from batchshade.baking.maps import default_maps, is_materialx, named_map, root_of
 from batchshade.baking.settings import count, sides
 from batchshade.baking.surfaces import Band, Texels, cover_square
 from batchshade.display.ball import Ball
@@ -42,7 +43,8 @@ class Preview:
         samples: int = 12,
         **options: Any,
     ) -> None:
-        self.group, self._options = as_group(source), {"threads": 0} | options
+        self.group = as_group(source)
+        self._options: dict[str, Any] = {"threads": 0} | options
         self._size, self._samples = sides("size", size, LONGEST_SIDE), count("samples", samples, 1, MOST_SAMPLES)
         network = self.group.network
         names = _worth_showing(network) if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)

@@ -4,6 +4,8 @@ The job and its image files travel as worker plugins, which the scheduler keeps 
 one that replaces another. A tile that meets an image which the workers lack asks for it, and is then run again.
 """
 
+# mypy: disable-error-code="no-untyped-call"
+
 from __future__ import annotations
 
 import contextlib
@@ -11,6 +13,7 @@ import logging
 import os
 import socket
 import tempfile
+import threading
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from itertools import islice
@@ -21,6 +24,7 @@ import cloudpickle
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
 
 from batchshade.errors import InputError, ShadeError
+from batchshade.runtime.host import STOP
 from batchshade.runtime.textures import Textures
 from batchshade.runtime.textures.files import File
 from batchshade.runtime.textures.sources import TextureError
@@ -42,7 +46,10 @@ class _Job(WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self.work, textures = cloudpickle.loads(self._pickled)
-        self.textures = Received(textures)
+        self.textures, self.stop = Received(textures), threading.Event()
+
+    def teardown(self, worker: Any) -> None:
+        self.stop.set()  # Dask cannot cancel a task that is running
 
 
 class _Answer(WorkerPlugin):
@@ -77,7 +84,11 @@ def _run_tile(name: str, number: int, answered: Sequence[str]) -> Tile | list[Qu
     job.textures.answers.update((plugins[each].question, plugins[each].answer) for each in answered)
     # What another thread's tile asks meanwhile counts against this one too, which costs only a second run.
     before = len(job.textures.unanswered)
-    tile: Tile = job.work(number, job.textures)
+    token = STOP.set(job.stop)
+    try:
+        tile: Tile = job.work(number, job.textures)
+    finally:
+        STOP.reset(token)
     return job.textures.unanswered[before:] or tile
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from typing import Any
 from tqdm import tqdm
 
 from batchshade.extras import needs_extra
+from batchshade.runtime.host import STOP
 from batchshade.runtime.textures import Textures
 from batchshade.tiles.image_files import Watched
 from batchshade.tiles.store import Store
@@ -68,7 +70,8 @@ def _on_threads(
     work: Work, numbers: Sequence[int], textures: Textures, store: Store, threads: int
 ) -> Generator[tuple[int, Tile], None, None]:
     """Only a few tiles are ever ahead of the reader, so memory does not grow with the image."""
-    watched, pool = Watched(textures), ThreadPoolExecutor(threads, "batchshade tiles")
+    watched, stop = Watched(textures), threading.Event()
+    pool = ThreadPoolExecutor(threads, "batchshade tiles", STOP.set, (stop,))
     ahead: deque[Future[Tile]] = deque(pool.submit(work, number, watched) for number in numbers[: threads + 1])
     following = iter(numbers[threads + 1 :])
     try:
@@ -78,4 +81,5 @@ def _on_threads(
             store.note_images(watched.asked.copy())
             yield number, tile
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        stop.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,4 +1,5 @@
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +137,22 @@ def test_resuming_refuses_changed_inputs_and_keeps_the_tiles(interrupted):
     with pytest.raises(bs.InputError, match=r"cannot resume: the texture '0\.exr' changed"):
         resume(textured())
     assert len(list(Path("out/.test.tiles").glob("*.npz"))) == 5
+
+
+def test_an_interruption_stops_an_endless_loop_on_another_thread(engine):
+    looping = threading.Event()
+
+    class Waiting(bs.Renderer):
+        def get_attribute(self, batch, owner, name, type_):
+            if batch.input("v")[0][0] < 0.5:
+                looping.wait()
+                raise KeyboardInterrupt
+            looping.set()
+
+    source = shader('getattribute("k", out); while (u > 0) out += 1;')
+    with pytest.raises(KeyboardInterrupt):
+        bs.bake(source, "out", 2, renderer=Waiting(), tile_rows=1, threads=2, engine=engine)
+    assert not os.listdir("out")
 
 
 def test_two_bakes_cannot_write_the_same_files_at_once():

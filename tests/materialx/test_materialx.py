@@ -61,6 +61,15 @@ def test_colour_spaces_are_converted_to_linear_rec709():
     np.testing.assert_allclose(base_color(file), 0.2, atol=1e-3)
     file = document(material(GREY.format("")), 'colorspace="g22_rec709"')
     np.testing.assert_allclose(base_color(file), 0.5**2.2, atol=1e-4)
+    file = document(IMAGE.format("a.exr", 'colorspace="Utility - sRGB - Texture"') + material(FROM_MAP))
+    np.testing.assert_allclose(base_color(file), 0.2, atol=1e-3)
+    with pytest.warns(UserWarning, match="no conversion from the colour space 'mine'"):
+        assert base_color(document(material(GREY.format('colorspace="mine"')))).tolist() == [[0.5] * 3]
+
+
+def test_a_bare_surface_shader_sets_ci_whatever_is_wrong_elsewhere():
+    file = document('<unknown name="x" type="float" /><UsdPreviewSurface name="s" type="surfaceshader" />')
+    assert len(bs.load(file + "#s").shade(bs.Batch.grid(1, 1))["Ci"])
 
 
 def test_a_udim_set_bakes_to_the_images_that_it_was_made_of():

@@ -1,10 +1,9 @@
-"""Reading a MaterialX document, and finding what is wrong with it before the generator can trip over it."""
+"""A MaterialX document, with its includes and the lines of its elements."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import graphlib
 import os
 import re
 import warnings
@@ -12,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import MaterialX as mx
-from MaterialX import PyMaterialXGenShader as shadergen
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
 from batchshade.frontend.files import FilePath, read_text
@@ -40,12 +38,10 @@ class Document:
         self._read(self.root, file, ())
         self.root.setDataLibrary(standard_library())
         with self.blaming(self.root):
-            self._check_connections()
-            elements = shadergen.findRenderableElements(self.root)
-            elements = elements or [node for node in self.root.getNodes() if node.getType() == "surfaceshader"]
+            elements = self.root.getMaterialNodes() or _ends(self.root)
         self.renderable: dict[str, Element] = {element.getNamePath(): element for element in elements}
         if not self.renderable:
-            raise CompileError.at(Location(file), "the document has no material, surface shader or output")
+            raise CompileError.at(Location(file), "the document has no material, output or node")
 
     def choose(self, name: str) -> Element:
         first, *others = self.renderable
@@ -110,53 +106,12 @@ class Document:
             raise CompileError.at(Location(file, line), str(error).replace(offset[0] if offset else "", "")) from None
         into.setSourceUri(file)
 
-    def _check_connections(self) -> None:
-        """The generator ignores a connection to nothing, and overflows its stack on a cycle."""
-        needs: dict[str, list[str]] = {}
-        for element in self.root.traverseTree():
-            parent, path = element.getParent(), element.getNamePath()
-            needs.setdefault(path, [])
-            if isinstance(element, mx.PortElement):
-                self._check_port(element)
-                needs[path] += [source.getNamePath() for source in _sources(element)]
-                needs.setdefault(parent.getNamePath(), [])
-                if isinstance(parent, mx.Node) or isinstance(element, mx.Output):
-                    needs[parent.getNamePath()].append(path)
-            elif isinstance(element, mx.Node):
-                graph = self._definition(element).getImplementation("genosl")
-                needs[path] += [graph.getNamePath()] if isinstance(graph, mx.NodeGraph) else []
-        try:
-            graphlib.TopologicalSorter(needs).prepare()
-        except graphlib.CycleError as error:
-            cycle = error.args[1]
-            where = self.locate(self.root.getDescendant(cycle[0]) or self.root)
-            raise CompileError.at(where, f"the connections form a cycle: {' -> '.join(cycle)}") from None
 
-    def _definition(self, node: Element) -> Element:
-        if definition := node.getNodeDef() or node.getNodeDef("", True):
-            return definition
-        kind, known = node.getCategory(), {each.getNodeString() for each in self.root.getNodeDefs()}
-        problem = f"that gives {node.getType()}" if kind in known else f"in the library{did_you_mean(kind, known)}"
-        raise CompileError.at(self.locate(node), f"there is no node '{kind}' {problem}")
-
-    def _check_port(self, port: Element) -> None:
-        for attribute in ("nodename", "nodegraph"):
-            if (name := port.getAttribute(attribute)) and not _sources(port):
-                raise CompileError.at(self.locate(port), f"'{port.getName()}' names '{name}', which does not exist")
-        valid, complaint = port.validate()
-        if not valid and "Invalid value" in complaint:
-            message = f"'{port.getValueString()}' is not a {port.getType()}, as '{port.getName()}' needs"
-            raise CompileError.at(self.locate(port), message)
-        if not valid:
-            self.warn(port, complaint.partition(": <")[0])
-
-
-def _sources(port: Element) -> list[Element]:
-    """What a port is connected to, one step upstream."""
-    if port.hasAttribute("nodegraph") and port.getAttribute("nodegraph"):
-        found = port.getConnectedOutput()
-    elif isinstance(port, mx.Input) and port.hasInterfaceName():
-        found = port.getInterfaceInput()
-    else:
-        found = port.getConnectedNode()
-    return [found] if found else []
+def _ends(root: Element) -> list[Element]:
+    """Outputs, and the nodes that nothing reads, surface shaders first."""
+    graphs = [graph for graph in root.getNodeGraphs() if not graph.getNodeDef()]
+    outputs = [output for parent in (root, *graphs) for output in parent.getOutputs()]
+    ports = [*root.getOutputs(), *(port for each in (*root.getNodes(), *graphs) for port in each.getInputs())]
+    read = {port.getAttribute("nodename") for port in ports}
+    nodes = [node for node in root.getNodes() if node.getName() not in read]
+    return sorted(outputs + nodes, key=lambda each: each.getType() != "surfaceshader")

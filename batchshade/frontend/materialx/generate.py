@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import glob
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import MaterialX as mx
 from MaterialX import PyMaterialXGenOsl as genosl
 from MaterialX import PyMaterialXGenShader as shadergen
 
+from batchshade.frontend.materialx.checks import checked_upstream
 from batchshade.frontend.materialx.document import Document, Element, standard_library
 from batchshade.frontend.materialx.outputs import with_outputs
 
@@ -33,7 +34,10 @@ float flipped_in_square(string name, float t)
 
 def generate(document: Document, element: Element) -> str:
     with document.blaming(element):
-        _prepare_strings(document, element)
+        ports = [each for each in checked_upstream(document, element) if isinstance(each, mx.Input)]
+        _prepare_strings(document, ports)
+        for port in ports:
+            _prepare_color_space(document, port)
         generator = genosl.OslShaderGenerator.create()
         context = _context(generator, document)
         shader = generator.generate(mx.createValidName(element.getName()), element, context)
@@ -61,27 +65,41 @@ def _context(generator: Any, document: Document) -> Any:
     return context
 
 
-def _prepare_strings(document: Document, element: Element) -> None:
+def _prepare_strings(document: Document, ports: list[Element]) -> None:
     """File names are made absolute. The generator pastes strings between quotes as they are, so they are escaped."""
-    used = {port.getNamePath() for port in _ports_upstream(element)}
-    everything = list(document.root.traverseTree())
-    for port in everything:
-        if isinstance(port, mx.Input) and port.getType() in ("filename", "string") and port.getValueString():
+    for port in ports:
+        if port.getType() in ("filename", "string") and port.getValueString():
             text = port.getResolvedValueString()
             if port.getType() == "filename":
                 found = _find_image(document, port, text := text.replace("\\", "/"))
-                if not found and port.getNamePath() in used:
+                if not found:
                     document.warn(port, f"cannot find the image '{text}', so its node gives its default")
                 text = found or text
             port.setValueString(re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r"))
-    for each in everything:
+    for each in list(document.root.traverseTree()):
         each.removeAttribute("fileprefix")
 
 
-def _ports_upstream(element: Element) -> Iterator[Element]:
-    nodes = [element, *(edge.getUpstreamElement() for edge in element.traverseGraph())]
-    for port in (port for node in nodes if isinstance(node, mx.Node) for port in node.getInputs()):
-        yield port.getInterfaceInput() or port
+def _prepare_color_space(document: Document, port: Element) -> None:
+    """The generator knows only MaterialX's names for spaces, where many documents have OpenColorIO's."""
+    space = port.getActiveColorSpace()
+    is_color = "color" in (port.getParent() if port.getType() == "filename" else port).getAttribute("type")
+    if not is_color or not port.getValueString() or space in ("", *_color_spaces()):
+        return
+    import OpenImageIO
+
+    config = OpenImageIO.ColorConfig("ocio://default")
+    known = next((each for each in _color_spaces() if config.equivalent(space, each)), None)
+    if not known and not config.equivalent(space, "raw"):
+        document.warn(port, f"there is no conversion from the colour space '{space}', so values are used as they are")
+    port.setColorSpace(known or WORKING_SPACE)
+
+
+@functools.cache
+def _color_spaces() -> list[str]:
+    nodes, ending = {each.getNodeString() for each in standard_library().getNodeDefs()}, f"_to_{WORKING_SPACE}"
+    older_names = ("none", "gamma18", "gamma22", "gamma24", "lin_ap1")
+    return [WORKING_SPACE, *sorted(node.removesuffix(ending) for node in nodes if node.endswith(ending)), *older_names]
 
 
 def _find_image(document: Document, port: Element, name: str) -> str | None:

@@ -20,10 +20,7 @@ _PARTS = {
     "color4": [("", "color", "{0}.rgb"), ("_alpha", "float", "{0}.a")],
     "vector4": [("", "vector", "vector({0}.x, {0}.y, {0}.z)"), ("_w", "float", "{0}.w")],
 }
-_CLOSURES = {
-    **dict.fromkeys(("material", "BSDF", "EDF"), "out"),
-    "surfaceshader": "(out.bsdf + out.edf) * out.opacity + transparent() * (1 - out.opacity)",
-}
+_CLOSURES = ("material", "surfaceshader", "BSDF", "EDF")
 # Shading models declare these as colours, but they hold fractions and distances.
 _DATA = re.compile(r"opacity|radius|absorption")
 _DIRECTIONS = ("Nworld", "Tworld", "Bworld")
@@ -47,8 +44,8 @@ def with_outputs(source: str, element: Element, udims: list[int]) -> str:
     head, body = _with_result_named_out(head, body)
     outputs = {each.name: each for node in _models(element) for each in _inputs_of(node, body)}.values()
     statements = [f"    out_{each.name} = {each.value};\n" for each in outputs]
-    if closure := _CLOSURES.get(element.getType()):
-        statements.append(f"    Ci = {closure};\n")
+    if element.getType() in _CLOSURES:
+        statements.append("    Ci = out;\n")
     if udims:
         head = head.replace("[[", f"[[\n    int mtlx_udims[{len(udims)}] = {{{', '.join(map(str, udims))}}},", 1)
     declarations = "".join(each.declaration() for each in outputs)

@@ -1,0 +1,67 @@
+"""Finding what a material draws on, and what is wrong there, before the generator can trip over it.
+
+It ignores a connection to nothing, and overflows its stack on a cycle. Faults elsewhere in the document do no harm.
+"""
+
+from __future__ import annotations
+
+import graphlib
+
+import MaterialX as mx
+
+from batchshade.errors import CompileError, did_you_mean
+from batchshade.frontend.materialx.document import Document, Element
+
+MOST_ELEMENTS = 100_000
+
+
+def checked_upstream(document: Document, start: Element) -> list[Element]:
+    """The nodes and ports that `start` depends on, apart from the standard library's."""
+    elements, pending = dict[str, Element](), [start]
+    needs: dict[str, list[str]] = {}
+    while pending:
+        element = pending.pop()
+        if (path := element.getNamePath()) in elements:
+            continue
+        if len(elements) == MOST_ELEMENTS:
+            raise CompileError.at(document.locate(start), f"it has more than {MOST_ELEMENTS} nodes and inputs")
+        sources = (_of_node if isinstance(element, mx.Node) else _of_port)(document, element)
+        elements[path], needs[path] = element, [source.getNamePath() for source in sources]
+        pending += sources
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        message = f"the connections form a cycle: {' -> '.join(cycle)}"
+        raise CompileError.at(document.locate(elements[cycle[0]]), message) from None
+    return list(elements.values())
+
+
+def _of_node(document: Document, node: Element) -> list[Element]:
+    definition = node.getNodeDef() or node.getNodeDef("", True)
+    if not definition:
+        kind, known = node.getCategory(), {each.getNodeString() for each in document.root.getNodeDefs()}
+        problem = f"that gives {node.getType()}" if kind in known else f"in the library{did_you_mean(kind, known)}"
+        raise CompileError.at(document.locate(node), f"there is no node '{kind}' {problem}")
+    graph = definition.getImplementation("genosl")
+    inside = graph.getOutputs() if isinstance(graph, mx.NodeGraph) else []
+    defaults = [port for port in definition.getActiveInputs() if not node.getInput(port.getName())]
+    return [each for each in (*node.getInputs(), *inside, *defaults) if each.getDocument() is document.root]
+
+
+def _of_port(document: Document, port: Element) -> list[Element]:
+    if port.getAttribute("nodegraph"):
+        source = port.getConnectedOutput()
+    elif isinstance(port, mx.Input) and port.hasInterfaceName():
+        source = port.getInterfaceInput()
+    else:
+        source = port.getConnectedNode()
+    if not source and (name := port.getAttribute("nodegraph") or port.getAttribute("nodename")):
+        raise CompileError.at(document.locate(port), f"'{port.getName()}' names '{name}', which does not exist")
+    valid, complaint = port.validate()
+    if "Invalid value" in complaint:
+        message = f"'{port.getValueString()}' is not a {port.getType()}, as '{port.getName()}' needs"
+        raise CompileError.at(document.locate(port), message)
+    if not valid:
+        document.warn(port, complaint.partition(": <")[0])
+    return [source] if source else []
