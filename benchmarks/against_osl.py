@@ -5,6 +5,7 @@ OSL's figure for a point is that of its fastest mode, less its time on a shader 
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 import statistics
@@ -62,8 +63,7 @@ def throughput(rival: Rival, names: list[str]) -> None:
         group = bs.Group(shader.layer()) if shader else group_in(rival.folder, name)
         output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
         theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(MODES, harness, strict=True))
-        group.shade(batch, outputs=[output, "Ci"], engine="jit")
-        (ours,) = best(lambda: group.shade(batch, outputs=[output, "Ci"], engine="jit"))
+        (ours,) = best(functools.partial(group.shade, batch, outputs=[output, "Ci"], engine="jit"))
         ratios.append(theirs * len(batch) / ours)
         print(f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns{ratios[-1]:7.2f}x", flush=True)
     print(f"group.shade: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
@@ -74,8 +74,8 @@ def first_results(rival: Rival, names: list[str]) -> None:
     for name in (name for name in names if (rival.folder / f"{name}.osl").exists()):
         text = (rival.folder / f"{name}.osl").read_text()
         theirs, ours = best(
-            lambda: (rival.oslc(name), rival.testshade(name, 64, "Cout")),
-            lambda: bs.compile(text).shade(bs.Batch.grid(64, 64)),
+            lambda name=name: (rival.oslc(name), rival.testshade(name, 64, "Cout")),
+            lambda text=text: bs.compile(text).shade(bs.Batch.grid(64, 64)),
             turns=2,
         )
         ratios[name] = ours / theirs

@@ -57,7 +57,7 @@ class ValueEmitter:
     def once(self, type_: str, index: int) -> Operand:
         """A word of the block that stays the same for the launch."""
         if (type_, index) not in self._words:
-            with self.code.writing_to(self.before):
+            with self.code.writing_to(self.code.slots):  # first of all, where it is in reach of every use
                 self._words[type_, index] = self.code.load(type_, self.word(index))
         return self._words[type_, index]
 
