@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from batchshade.bsdf.geometry import TINY, around_pole, root, unit
-from batchshade.lanes import Bool, Float, Vec, clamp, cond, loop, maximum, select, sqrt
+from batchshade.bsdf.geometry import TINY, around_pole, mirrored, root, unit
+from batchshade.lanes import Bool, Float, Vec, clamp, cond, loop, maximum, minimum, select, sqrt
 from batchshade.stdlib.approximation import polynomial
 from batchshade.stdlib.exponential import erf, exp, log
 
@@ -19,11 +19,31 @@ _NEWTON_STEPS = 3
 
 
 class Facets(NamedTuple):
-    """GGX or Beckmann, in a frame whose z is the surface's normal."""
+    """GGX or Beckmann, in a frame whose z is the surface's normal.
+
+    If it `is_bounded`, GGX leaves out facets that are sure to reflect into the surface (Eto and Tokuyoshi, 2023).
+    """
 
     is_ggx: Bool
     along: Float
     across: Float
+    is_bounded: bool = False
+
+    def _bound(self, outgoing: Vec) -> Float:
+        """The fraction that is kept of the spherical cap's depth below the horizon."""
+        if not self.is_bounded:
+            return Float.of(1)
+        alpha, reach = minimum(minimum(self.along, self.across), 1), 1 + root(1 - outgoing.z * outgoing.z)
+        return (1 - alpha * alpha) * reach * reach / (reach * reach + alpha * alpha * outgoing.z * outgoing.z)
+
+    def share_kept(self, outgoing: Vec) -> Float:
+        """Of the visible facets."""
+        height = unit(self._stretched(outgoing)).z
+        return (1 + self._bound(outgoing) * height) / (1 + height) if self.is_bounded else Float.of(1)
+
+    def keeps(self, outgoing: Vec, normal: Vec) -> Bool:
+        view, facet = unit(self._stretched(outgoing)), unit(Vec(normal.x / self.along, normal.y / self.across, normal.z))
+        return mirrored(view, facet).z > -self._bound(outgoing) * view.z - 1e-4 if self.is_bounded else Bool.of(True)
 
     def density(self, normal: Vec) -> Float:
         x, y, height = normal.x / self.along, normal.y / self.across, normal.z * normal.z
@@ -54,7 +74,8 @@ class Facets(NamedTuple):
 
         def ggx() -> Vec:
             """Dupuy and Benyoub, "Sampling Visible GGX Normals with Spherical Caps"."""
-            return view + around_pole((1 - u) * (1 + view.z) - view.z, v)
+            depth = self._bound(outgoing) * view.z
+            return view + around_pole((1 - v) * (1 + depth) - depth, u)
 
         return unit(self._stretched(cond(self.is_ggx, ggx, lambda: _visible_beckmann(view, u, v))))
 

@@ -54,7 +54,13 @@ def around_pole(height: Float, turn: Float) -> Vec:
 
 
 def cosine_weighted(u: Float, v: Float) -> Vec:
-    return around_pole(sqrt(1 - u), v)
+    """Lifted from Shirley and Chiu's concentric map of the square onto the disc."""
+    a, b = 2 * u - 1, 2 * v - 1
+    is_wide = abs(a) > abs(b)
+    radius, other = select(is_wide, (a, b), (b, a))
+    sine, cosine = sine_cosine(select(radius != 0, other / radius, 0.0) * (math.pi / 4))
+    x, y = select(is_wide, (cosine, sine), (sine, cosine))
+    return Vec(radius * x, radius * y, root(1 - radius * radius))
 
 
 class Frame(NamedTuple):

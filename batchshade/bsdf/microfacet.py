@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 from batchshade.bsdf import fresnel
 from batchshade.bsdf.distributions import Facets
@@ -21,42 +22,56 @@ _LEAST_INDEX, _MOST_INDEX = 1.001, 5.0
 
 
 def _survival(facets: Facets, outgoing: Vec, incoming: Vec) -> Float:
-    """The chance that light leaves a visible facet unblocked, with the heights of the two blockers correlated."""
+    """A sampled facet's weight: the chance that light leaves it unblocked, with the blockers' heights correlated."""
     behind = 1 + facets.hidden(outgoing)
-    return behind / (behind + facets.hidden(incoming))
+    return facets.share_kept(outgoing) * behind / (behind + facets.hidden(incoming))
 
 
-def _isotropic(is_ggx: bool, roughness: Float) -> Facets:
+def _isotropic(model: str, roughness: Float) -> Facets:
     alpha = maximum(roughness * roughness, _SMOOTHEST)
-    return Facets(Bool.of(is_ggx), alpha, alpha)
+    return Facets(Bool.of(model != "beckmann"), alpha, alpha, model == "bounded")
 
 
-def _mirror_moments(is_ggx: bool, outgoing: Vec, u: Float, v: Float, roughness: Float) -> list[Float]:
+def _mirror_moments(model: str, outgoing: Vec, u: Float, v: Float, roughness: Float) -> list[Float]:
     """The albedo of one bounce on perfect mirrors, and the same weighted by Schlick's curve."""
-    facets = _isotropic(is_ggx, roughness)
+    facets = _isotropic(model, roughness)
     normal = facets.visible(outgoing, u, v)
     incoming = mirrored(outgoing, normal)
     kept = select(incoming.z > 0, _survival(facets, outgoing, incoming), 0.0)
     return [kept, kept * power(maximum(1 - outgoing.dot(normal), 0), 5)]
 
 
-def _glass_albedos(is_ggx: bool, outgoing: Vec, u: Float, v: Float, roughness: Float, place: Float) -> list[Float]:
-    """Of one bounce: what is reflected, and what is transmitted."""
-    facets, side = _isotropic(is_ggx, roughness), 2 * place - 1
+def _both_ways(model: str, outgoing: Vec, u: Float, v: Float, roughness: Float, place: Float) -> tuple[Float, ...]:
+    """At a visible facet of glass: the index, the cosine, and the survival of reflected and of transmitted light."""
+    facets, side = _isotropic(model, roughness), 2 * place - 1
     normal, eta = facets.visible(outgoing, u, v), exp(side * abs(side) * math.log(_MOST_INDEX))
-    share, back, on = (
-        fresnel.dielectric(outgoing.dot(normal), eta),
-        mirrored(outgoing, normal),
-        refracted(outgoing, normal, eta),
-    )
-    return [
-        select(back.z > 0, share * _survival(facets, outgoing, back), 0.0),
-        select(on.z < 0, (1 - share) * _survival(facets, outgoing, on), 0.0),
-    ]
+    back, on = mirrored(outgoing, normal), refracted(outgoing, normal, eta)
+    reflected, transmitted = (_survival(facets, outgoing, each) for each in (back, on))
+    return eta, outgoing.dot(normal), select(back.z > 0, reflected, 0.0), select(on.z < 0, transmitted, 0.0)
 
 
-_MIRROR = [Integral(functools.partial(_mirror_moments, is_ggx), 32, 32) for is_ggx in (True, False)]
-_GLASS = [Integral(functools.partial(_glass_albedos, is_ggx), 16, 12, 20) for is_ggx in (True, False)]
+def _glass_albedos(model: str, *sample: Any) -> list[Float]:
+    """Of one bounce: what is reflected, and what is transmitted."""
+    eta, cosine, reflected, transmitted = _both_ways(model, *sample)
+    share = fresnel.dielectric(cosine, eta)
+    return [share * reflected, (1 - share) * transmitted]
+
+
+def _is_total(cosine: Float, eta: Float) -> Bool:
+    return cosine * cosine < 1 - eta * eta
+
+
+def _schlick_glass_moments(*sample: Any) -> list[Float]:
+    """The albedo of one bounce is the first, plus the others times the colours at normal and at grazing incidence."""
+    eta, cosine, reflected, transmitted = _both_ways("bounded", *sample)
+    gain, curve = reflected - transmitted, power(maximum(1 - cosine, 0), 5)
+    return list(select(_is_total(cosine, eta), (reflected, 0.0, 0.0), (transmitted, gain * (1 - curve), gain * curve)))
+
+
+_MODELS = ("bounded", "ggx", "beckmann")
+_MIRROR = {model: Integral(functools.partial(_mirror_moments, model), 32, 32) for model in _MODELS}
+_GLASS = {model: Integral(functools.partial(_glass_albedos, model), 16, 16, 28) for model in _MODELS}
+_SCHLICK_GLASS = Integral(_schlick_glass_moments, 16, 16, 28)
 
 
 class Microfacet(Lobe):
@@ -84,14 +99,19 @@ class Microfacet(Lobe):
         self.width = sqrt(0.5 * (facets.along + facets.across))
         self.roughness = self.width if compensates else maximum(facets.along, facets.across)
         self.clearness = WHITE
+        self.kept_by_glass: Callable[[], Float] = lambda: 3 * mean(self._glass())
 
-    def _look_up(self, tables: list[Integral], *more: Float) -> Vec:
-        ggx, beckmann = (functools.partial(table, self.outgoing.z, self.width, *more) for table in tables)
-        return cond(self.facets.is_ggx, ggx, beckmann)
+    def _look_up(self, tables: dict[str, Integral], *more: Float) -> Vec:
+        bounded, ggx, beckmann = (functools.partial(table, self.outgoing.z, self.width, *more) for table in tables.values())
+        return bounded() if self.facets.is_bounded else cond(self.facets.is_ggx, ggx, beckmann)
+
+    def index_place(self) -> Float:
+        """Along the tables' axis."""
+        side = log(self.eta) * (1 / math.log(_MOST_INDEX))
+        return Float.of(0.5 + select(side < 0, -0.5, 0.5) * sqrt(abs(side)))
 
     def _glass(self) -> Vec:
-        side = log(self.eta) * (1 / math.log(_MOST_INDEX))
-        return self._look_up(_GLASS, 0.5 + select(side < 0, -0.5, 0.5) * sqrt(abs(side)))
+        return self._look_up(_GLASS, self.index_place())
 
     def _gains(self) -> tuple[Float, Float]:
         """Compensation scales a bounce by the first, plus the second times the Fresnel term."""
@@ -99,13 +119,13 @@ class Microfacet(Lobe):
             return WHITE.x, BLACK.x
         return cond(
             self.transmits,
-            lambda: (1 / maximum(3 * mean(self._glass()), 0.01), BLACK.x),
+            lambda: (1 / maximum(self.kept_by_glass(), 0.01), BLACK.x),
             lambda: (WHITE.x, 1 / self._look_up(_MIRROR).x - 1),
         )
 
     def _albedos(self) -> tuple[Vec, Vec]:
         """Reflected and transmitted, before the tints."""
-        plain, boost = self._gains()
+        _, boost = self._gains()
 
         def as_mirror() -> tuple[Vec, Vec]:
             # The Fresnel term at the one angle that would be exact for Schlick's curve.
@@ -118,7 +138,8 @@ class Microfacet(Lobe):
             back, on, _ = self._glass()
             smooth, trust = self.reflectance(self.outgoing.z), minimum(self.width * self.width * 16, 1)
             reflected = smooth + (back - smooth) * trust
-            return reflected * (plain + reflected * boost), (back + on - reflected) * plain
+            scale = select(self.transmits, 1 / maximum(back + on, 0.01), 1.0) if self.compensates else 1.0
+            return reflected * (scale + reflected * boost), (back + on - reflected) * scale
 
         return cond(self.transmits | ((self.eta < 1) & (self.eta > 0)), as_glass, as_mirror)
 
@@ -139,13 +160,13 @@ class Microfacet(Lobe):
         normal = unit(sum_) * select(sum_.z < 0, -1.0, 1.0)
         leaving, arriving = normal.dot(outgoing), normal.dot(incoming)
         change = select(is_through, -arriving * leaving * self.eta * self.eta / maximum(sum_.dot(sum_), TINY), 0.25)
-        density = self.facets.density(normal) * change / ((1 + self.facets.hidden(outgoing)) * outgoing.z)
+        density = self.facets.density(normal) * change / ((1 + self.facets.hidden(outgoing)) * outgoing.z * self.facets.share_kept(outgoing))
         share, (plain, boost) = self.reflectance(leaving), self._gains()
         color = select(is_through, (1 - share) * self.tints[1], share * self.tints[0]) * (plain + share * boost)
         chance = self._chance_of_reflecting(share)
         value = color * (density * _survival(self.facets, outgoing, incoming))
         scattering = Scattering(value, density * select(is_through, 1 - chance, chance))
-        return scattering.where((outgoing.z > 0) & (leaving > 0) & select(is_through, arriving < 0, incoming.z > 0))
+        return scattering.where((outgoing.z > 0) & (leaving > 0) & select(is_through, (arriving < 0) & self.facets.keeps(outgoing, normal), incoming.z > 0))
 
     def sample(self, u: Float, v: Float, w: Float) -> Vec:
         normal = self.facets.visible(self.outgoing, u, v)
@@ -158,9 +179,13 @@ class Microfacet(Lobe):
 def microfacet(
     view: View, distribution: Int, normal: Vec, tangent: Vec, along: Float, across: Float, eta: Float, refracts: Int
 ) -> Lobe:
-    """`refracts` is 0 to reflect, 1 to transmit and 2 for both."""
+    """`refracts` is 0 to reflect, 1 to transmit and 2 for both.
+
+    With 1, nothing passes where a smooth surface would reflect totally. That loses light, but is how OSL's looks.
+    """
     facets = Facets(distribution == intern("ggx"), maximum(along, _SMOOTHEST), maximum(across, _SMOOTHEST))
-    tints = only(refracts != 1, WHITE), only(refracts != 0, WHITE)
+    is_shut = (refracts == 1) & _is_total(unit(normal).dot(view.outgoing), eta)
+    tints = only(refracts != 1, WHITE), only((refracts != 0) & ~is_shut, WHITE)
     eta = select(abs(eta - 1) < _LEAST_INDEX - 1, _LEAST_INDEX, eta)
 
     def reflectance(cosine: Float) -> Vec:
@@ -184,7 +209,7 @@ def _materialx(
     along, across = (clamp(alpha, _SMOOTHEST, 1) for alpha in alphas)
     width = sqrt(0.5 * (along + across))
     growth = view.blurred(width) / width
-    facets = Facets(Bool.of(True), along * growth * growth, across * growth * growth)
+    facets = Facets(Bool.of(True), along * growth * growth, across * growth * growth, is_bounded=True)
     frame = Frame.along(view.visible(axes[0]), axes[1])
     return Microfacet(view.outgoing, frame, facets, reflectance, eta, tints, compensates=True)
 
@@ -247,7 +272,9 @@ def generalized_schlick(
     eta = _relative(view, (1 + amplitude) / (1 - amplitude))
 
     def reflectance(cosine: Float) -> Vec:
-        is_total = cosine * cosine < 1 - eta * eta
-        return Vec(*select(is_total, WHITE, fresnel.schlick(cosine, facing, grazing, exponent)))
+        return Vec(*select(_is_total(cosine, eta), WHITE, fresnel.schlick(cosine, facing, grazing, exponent)))
 
-    return _materialx(view, (normal, tangent), (along, across), reflectance, eta, (back, on))
+    lobe = _materialx(view, (normal, tangent), (along, across), reflectance, eta, (back, on))
+    colors = Vec(WHITE.x, mean(facing), mean(grazing))
+    lobe.kept_by_glass = lambda: _SCHLICK_GLASS(lobe.outgoing.z, lobe.width, lobe.index_place()).dot(colors)
+    return lobe

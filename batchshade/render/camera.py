@@ -81,13 +81,9 @@ def _tent(x: Float) -> Float:
 
 
 def camera_rays(path: Index) -> list[Any]:
-    lens, sampler = row_of(_Lens, "lens"), Sampler(path.number, -1)
-    x, y = (
-        whole.to_float() + 0.5 + _tent(part) * lens.jitter
-        for whole, part in zip(
-            (sampler.pixel & 0xFFFF, sampler.pixel.unsigned_shift(16)), sampler.square(), strict=True
-        )
-    )
+    lens, sampler = row_of(_Lens, "lens"), Sampler(path.number, 0)
+    u, v, _ = sampler.cube()
+    x, y = (whole.to_float() + 0.5 + _tent(part) * lens.jitter for whole, part in ((sampler.x, u), (sampler.y, v)))
     onward = lens.corner + lens.right * x + lens.down * y
     cosine = 1 / length(onward)
     fields: Any = math.inf, NOTHING, NOTHING, CAMERA, 0, lens.pixel_size * cosine * sqrt(cosine), 1, math.inf, 0

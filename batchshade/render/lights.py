@@ -62,7 +62,7 @@ def sky_directions(side: int, rows: range) -> NDArray[np.float32]:
 
 def sky_tables(radiance: NDArray[np.float32], side: int) -> dict[str, Any]:
     red, green, blue = np.abs(radiance).T
-    brightness = (red + green + blue).reshape(side, side)
+    brightness = np.maximum(np.maximum(red, green), blue).reshape(side, side)
     columns, rows = _cumulative(brightness), _cumulative(brightness.sum(axis=1))
     pdf = np.diff(columns) * (np.diff(rows)[:, None] * (side * side / (4 * math.pi)))
     cells = packed(_Cell, side * side, radiance=radiance, pdf=pdf.ravel()).words.T

@@ -1,17 +1,23 @@
-"""Sobol points with Owen's scrambling, by hashing (Burley, 2020). They depend on pixel, sample and seed alone."""
+"""Sobol points with Owen's scrambling, by hashing (Burley, 2020). They depend on pixel, sample and seed alone.
+
+Seed 0 gives the points that testrender uses, so that the two can be compared without most of their noise.
+"""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from batchshade.api.lane_kernel import row_of, word
-from batchshade.lanes import Float, Int
+import numpy as np
 
+from batchshade.api.lane_kernel import row_of, word
+from batchshade.lanes import Float, Int, Table, gather
+
+_INDEX_BITS = 24
 _ALTERNATE_BITS = {1: 0x55555555, 2: 0x33333333, 4: 0x0F0F0F0F, 8: 0x00FF00FF, 16: 0x0000FFFF}
 
 
 class Progress(NamedTuple):
-    """Each of a wave's "pixels" has `1 << sample_bits` paths in a row."""
+    """Each of a wave's "pixels", which have y in their high half and x in the low, has `1 << sample_bits` paths."""
 
     seed: Int
     first_sample: Int
@@ -20,10 +26,10 @@ class Progress(NamedTuple):
 
 
 def _hashed(x: Int) -> Int:
-    """Wellons's "lowbias32"."""
-    x = (x ^ x.unsigned_shift(16)) * 0x7FEB352D
-    x = (x ^ x.unsigned_shift(15)) * 0x846CA68B
-    return x ^ x.unsigned_shift(16)
+    """From Wellons's hash prospector."""
+    x = (x ^ x.unsigned_shift(16)) * 0x21F0AAAD
+    x = (x ^ x.unsigned_shift(15)) * 0xD35A2D97
+    return x ^ x.unsigned_shift(15)
 
 
 def _reversed(x: Int) -> Int:
@@ -46,31 +52,40 @@ def _second_dimension(index: Int) -> Int:
     return index
 
 
+def _third_dimension_tables() -> list[Table]:
+    """The product with each byte of an index, likewise in reverse. The polynomial is x**2 + x + 1."""
+    columns = [1, 3]
+    while len(columns) < _INDEX_BITS:
+        columns.append(columns[-1] ^ columns[-2] ^ columns[-2] << 2)
+    bits = np.arange(256)[:, None] >> np.arange(8) & 1
+    return [Table(np.bitwise_xor.reduce(bits * each, axis=1).astype(np.int32)) for each in np.reshape(columns, (-1, 8))]
+
+
+_THIRD = _third_dimension_tables()
+
+
 def _fraction(bits: Int) -> Float:
     return bits.unsigned_shift(8).to_float() * 2.0**-24
 
 
 class Sampler:
-    """The numbers of one path at one `step`. `pixel` is its y in the high half and its x in the low."""
+    """The numbers of one path at one `step`: 0 at the camera, and one more at each bounce."""
 
     def __init__(self, path: Int, step: Int | int) -> None:
         progress = row_of(Progress, "progress")
-        self.pixel: Int = word("pixels", path >> progress.sample_bits, "i")
-        self._sample = _reversed(progress.first_sample + (path & (Int.of(1) << progress.sample_bits) - 1))
-        self._key = _hashed(self.pixel ^ _hashed(_hashed(progress.seed) + step))
+        pixel = word("pixels", path >> progress.sample_bits, "i")
+        self.x, self.y = x, y = pixel & 0xFFFF, pixel.unsigned_shift(16)
+        self._sample = progress.first_sample + (path & (Int.of(1) << progress.sample_bits) - 1)
+        # The bits of x and y that do not fit in the key shift it, as the seed does.
+        shift = _hashed(_hashed(progress.seed) + (pixel & 0xF800FC00))
+        self._key = (x << 22 | (y & 2047) << 11) + shift + 4 * step
 
-    def _seed(self, number: int) -> Int:
-        return _hashed(self._key + number * 0x9E3779B9)
-
-    def square(self) -> tuple[Float, Float]:
-        index = _scrambled(self._sample, self._key)
-        return _fraction(_scrambled(index, self._seed(1))), _fraction(
-            _scrambled(_second_dimension(index), self._seed(2))
-        )
-
-    def line(self) -> Float:
-        return _fraction(_scrambled(_scrambled(self._sample, self._seed(3)), self._seed(4)))
+    def cube(self) -> list[Float]:
+        index = _scrambled(_reversed(self._sample), _hashed(self._key)) & (1 << _INDEX_BITS) - 1
+        low, middle, high = (gather(table, index >> 8 * byte & 255) for byte, table in enumerate(_THIRD))
+        point = index, _second_dimension(index), low ^ middle ^ high
+        return [_fraction(_scrambled(each, _hashed(self._key + axis))) for axis, each in enumerate(point, 1)]
 
     def coin(self) -> Float:
         """Not stratified."""
-        return _fraction(_hashed(self._seed(5) + self._sample))
+        return _fraction(_hashed(_hashed(~self._key) + self._sample))

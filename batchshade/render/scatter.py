@@ -20,7 +20,7 @@ from batchshade.render.sampler import Progress, Sampler
 from batchshade.render.surface import Globals
 
 # From this many bounces after roulette starts, even a path that has lost nothing may be ended.
-_LONG, _MOST_SURVIVING = 8, 0.8
+_LONG, _MOST_SURVIVING = 100, 0.9
 
 
 class Depths(NamedTuple):
@@ -73,10 +73,10 @@ def scatter(palette: Palette, lighting: Lighting, hit: Ray, span: Span, found: G
         emitted, rival = cond(is_tabulated, lambda: tuple(sky_toward(hit.direction)), lambda: own)
 
     def go_on() -> Any:
-        sampler = Sampler(hit.path, bounce)
-        u, v = sampler.square()
+        sampler = Sampler(hit.path, bounce + 1)
+        u, v, w = sampler.cube()
         lights = [sample(hit, u, v) for sample in samplers]
-        sample, toward_lights = mixture.sample(u, v, sampler.line(), [light.direction for light in lights])
+        sample, toward_lights = mixture.sample(u, v, w, [light.direction for light in lights])
         throughput = hit.throughput * sample.weight
 
         def roulette() -> Vec:

@@ -18,6 +18,7 @@ from batchshade.api import Group
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
 from batchshade.frontend import group_text
 from batchshade.frontend.files import FilePath
+from batchshade.frontend.rsl.closures import for_path_tracing
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Program
 from batchshade.ir.type_names import parse_scalars, parse_type
@@ -44,6 +45,7 @@ _GROUP_ELEMENTS = {
     "ConnectShaders": ("srclayer", "srcparam", "dstlayer", "dstparam"),
 }
 _TRUTHS = {"1": True, "on": True, "yes": True, "true": True, "0": False, "off": False, "no": False, "false": False}
+_PARAMETER = re.compile(r'(?!connect)(?:"(?:\\.|[^"\\])*"|[^;"])+')
 _MOST_DIVISIONS, _MOST_CELLS = 1024, 4096
 
 
@@ -174,7 +176,7 @@ class _Reader:
         if name not in self.named:
             self.material = Material(network.name, None, is_light=_TRUTHS[light])
             self.named |= {name: self.material} if name else {}
-        material, group = self.named.get(name, self.material), Group.from_network(network, **self.options)
+        material, group = self.named.get(name, self.material), Group.from_network(for_path_tracing(network), **self.options)
         assert material
         setattr(material, "displacement" if element.get("type") == "displacement" else "surface", group)
 
@@ -185,7 +187,7 @@ class _Reader:
         text = element.get("commands", text)
         network = Network()
         if text.strip():
-            network = group_text.read("\n" * (element.sourceline - 1) + text, self.file, self.program)
+            network = self._read_group("\n" * (element.sourceline - 1) + text)
         pending: dict[str, Typed] = {}
         for child in self._children(element, _GROUP_ELEMENTS):
             with self._errors_at(child):
@@ -205,6 +207,21 @@ class _Reader:
                 f"no shader follows parameter '{next(iter(pending))}'" if pending else "the group has no shader"
             )
         return network
+
+    def _read_group(self, text: str) -> Network:
+        """OSL only warns of a value for a parameter that the shader lacks, so scenes have them."""
+        while True:
+            try:
+                return group_text.read(text, self.file, self.program)
+            except CompileError as error:
+                fault = error.diagnostics[0]
+                lines, (_, line, column) = text.split("\n"), fault.location
+                start = sum(map(len, lines[: line - 1])) + line + column - 2
+                statement = _PARAMETER.match(text, start)
+                if fault.location.file != self.file or "has no parameter" not in fault.message or not statement:
+                    raise
+                self.scene.warnings.append(fault._replace(severity="warning"))
+                text = text[:start] + re.sub(".", " ", statement[0]) + text[statement.end() :]
 
     def _program(self, name: str) -> Program:
         return frontend.load(frontend.find(name, self.scene.folders))

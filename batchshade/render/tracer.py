@@ -18,6 +18,7 @@ from batchshade.render.scene import Scene
 from batchshade.render.settings import Settings
 from batchshade.render.wave import Wave
 from batchshade.render.world import World
+from batchshade.runtime.host import STOP
 from batchshade.runtime.journal import Log
 from batchshade.runtime.textures import Textures
 
@@ -144,6 +145,7 @@ def _in_threads(tasks: Sequence[Callable[[threading.Event], None]]) -> None:
     stop, failures, finished = threading.Event(), list[BaseException](), threading.Semaphore(0)
 
     def guarded(task: Callable[[threading.Event], None]) -> None:
+        STOP.set(stop)
         try:
             task(stop)
         except BaseException as failure:
