@@ -29,6 +29,7 @@ from batchshade.tiles.inputs import group_inputs, renderer_inputs
 
 LONGEST_SIDE, MOST_SAMPLES, MOST_PADDING = 1 << 16, 32, 256
 MOST_LOG_ENTRIES = 10_000
+_POINTS_WORTH_COMPILING = 1 << 22
 _TEXELS_A_BAND, _VALUES_A_BAND, _POINTS_A_BAND = 1 << 18, 1 << 22, 1 << 22
 
 
@@ -106,6 +107,8 @@ def bake(
         "the mesh": mesh,
         "the settings": (encodings, in_tangent_space, texels, bands, padding),
     }
+    if engine == "auto" and len(squares) * width * height * samples**2 >= _POINTS_WORTH_COMPILING:
+        engine = "jit"  # the group sees only a band at a time, and would be slow to find that out
     work = BandShader(
         group, renderer, {"engine": engine, "device": device}, encodings, in_tangent_space, texels, bands, surface
     )

@@ -25,9 +25,11 @@ class ImageWriter:
     def __init__(self, path: Path, format_: str, size: tuple[int, int], channels: int, encoding: Encoding) -> None:
         self.path, self._channels, self._encoding = path, channels, encoding
         self._output: Any = oiio.ImageOutput.create(format_)
-        self._open(size, "Create")
+        self._size, self._row = size, 0
 
     def write(self, rows: NDArray[Any]) -> None:
+        if not self._row:  # not sooner, since libpng prints a complaint if a file is closed with no rows
+            self._open("Create")
         self._check(self._output.write_scanlines(self._row, self._row + len(rows), 0, np.ascontiguousarray(rows)))
         self._row += len(rows)
 
@@ -39,8 +41,7 @@ class ImageWriter:
         self._output.geterror()
         self.path.unlink(missing_ok=True)
 
-    def _open(self, size: tuple[int, int], mode: str) -> None:
-        self._size, self._row = size, 0
+    def _open(self, mode: str) -> None:
         self._check(self._output.open(str(self.path), self._spec(), mode))
 
     def _spec(self) -> Any:
@@ -71,6 +72,7 @@ class TextureWriter(ImageWriter):
         self._row += len(rows)
 
     def finish(self) -> None:
+        self._open("Create")
         while True:
             (width, height), spool = self._size, self._spool(self._size)
             for top in range(0, height, _TX_TILE):
@@ -78,7 +80,8 @@ class TextureWriter(ImageWriter):
                 self._check(self._output.write_tiles(0, width, top, top + len(rows), 0, 1, rows))
             if width == height == 1:
                 return super().finish()
-            self._open((max(1, width // 2), max(1, height // 2)), "AppendSubimage")
+            self._size, self._row = (max(1, width // 2), max(1, height // 2)), 0
+            self._open("AppendSubimage")
             for top in range(0, self._size[1], _TX_TILE // 2):
                 bottom = min(top + _TX_TILE // 2, self._size[1])
                 rows = self._encoding.decode(self._read((width, height), 2 * top, min(2 * bottom + 1, height)))

@@ -9,11 +9,14 @@ one that replaces another. A tile that meets an image which the workers lack ask
 from __future__ import annotations
 
 import contextlib
+import contextvars
+import functools
 import logging
 import os
 import socket
 import tempfile
 import threading
+import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from itertools import islice
@@ -45,11 +48,30 @@ class _Job(WorkerPlugin):
             raise InputError(f"the job cannot be sent to workers: {error}") from None
 
     def setup(self, worker: Any) -> None:
-        self.work, textures = cloudpickle.loads(self._pickled)
-        self.textures, self.stop = Received(textures), threading.Event()
+        self._work, textures = cloudpickle.loads(self._pickled)
+        self.textures, self._stop = Received(textures), threading.Event()
+        # Until the work has made one good tile: how many questions were unanswered before it was loaded.
+        self._on_trial_since: int | None = 0
+        self._lock = threading.Lock()
+
+    def run(self, number: int) -> Tile | list[Question]:
+        """What another thread asks meanwhile counts against this tile too, which costs only a second run."""
+        unanswered = self.textures.unanswered
+        with self._lock:
+            work, before = self._work, len(unanswered) if self._on_trial_since is None else self._on_trial_since
+        STOP.set(self._stop)
+        tile: Tile = work(number, self.textures)
+        with self._lock:
+            questions = unanswered[before:]
+            if work is self._work and not questions:
+                self._on_trial_since = None
+            elif work is self._work and self._on_trial_since is not None:
+                # What it prepared for all its tiles, such as a table of the sky, may lack an image.
+                self._work, self._on_trial_since = cloudpickle.loads(self._pickled)[0], len(unanswered)
+        return questions or tile
 
     def teardown(self, worker: Any) -> None:
-        self.stop.set()  # Dask cannot cancel a task that is running
+        self._stop.set()  # Dask cannot cancel a task that is running
 
 
 class _Answer(WorkerPlugin):
@@ -80,16 +102,9 @@ class _Answer(WorkerPlugin):
 
 def _run_tile(name: str, number: int, answered: Sequence[str]) -> Tile | list[Question]:
     plugins: dict[str, Any] = get_worker().plugins
-    job = plugins[name]
+    job: _Job = plugins[name]
     job.textures.answers.update((plugins[each].question, plugins[each].answer) for each in answered)
-    # What another thread's tile asks meanwhile counts against this one too, which costs only a second run.
-    before = len(job.textures.unanswered)
-    token = STOP.set(job.stop)
-    try:
-        tile: Tile = job.work(number, job.textures)
-    finally:
-        STOP.reset(token)
-    return job.textures.unanswered[before:] or tile
+    return contextvars.copy_context().run(job.run, number)
 
 
 def on_cluster(
@@ -113,24 +128,26 @@ def on_cluster(
             running[future] = number
             finishing.add(future)
 
+        @functools.lru_cache(1)
+        def threads(second: int) -> int:
+            """Asked again each second, since workers come and go."""
+            return max(1, int(sum(client.nthreads().values())))
+
         def fill() -> None:
-            room = _TILES_A_THREAD * max(1, threads) - len(running)
+            room = _TILES_A_THREAD * threads(int(time.monotonic())) - len(running)
             for number in islice(waiting, max(0, room)):
                 submit(number)
 
         send(_Job(work, textures), name)
         cleanup.callback(lambda: client.cancel(list(running)))
-        threads = sum(client.nthreads().values())
         fill()
-        for count, future in enumerate(finishing, 1):
+        for future in finishing:
             number = running.pop(future)
             try:
                 outcome = future.result()
             except KilledWorker:
                 raise ShadeError(f"every worker that ran tile {number} died, perhaps for lack of memory") from None
             if isinstance(outcome, Tile):
-                if count % max(1, threads) == 0:
-                    threads = sum(client.nthreads().values())  # workers come and go
                 fill()
                 yield number, outcome
                 continue
@@ -169,5 +186,7 @@ def _local_cluster(text: str) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         memory_limit=None,
+        # A terminal sends Ctrl-C to the workers too. It is for the client, which then closes them.
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         silence_logs=logging.ERROR,
     )

@@ -7,6 +7,7 @@ from typing import Any
 from batchshade.api import Group
 from batchshade.ir import oso
 from batchshade.runtime.renderer import Renderer
+from batchshade.runtime.textures import Textures
 
 
 def group_inputs(group: Group) -> Any:
@@ -16,5 +17,10 @@ def group_inputs(group: Group) -> Any:
 
 def renderer_inputs(renderer: Renderer) -> Any:
     """Its plain values. What the methods of a subclass compute cannot be known."""
-    _, settings, _, _, arrays = renderer.textures.__reduce__()
-    return renderer.transforms, renderer.attributes, renderer.color_space, settings[1:], list(arrays)
+    return renderer.transforms, renderer.attributes, renderer.color_space, textures_inputs(renderer.textures)
+
+
+def textures_inputs(textures: Textures) -> Any:
+    """The arrays that were given. Files are noted as they are read."""
+    *_, arrays = textures.__reduce__()
+    return textures.working_space, list(arrays)

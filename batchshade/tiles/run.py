@@ -71,6 +71,12 @@ def _on_threads(
 ) -> Generator[tuple[int, Tile], None, None]:
     """Only a few tiles are ever ahead of the reader, so memory does not grow with the image."""
     watched, stop = Watched(textures), threading.Event()
+    if threads == 1:
+        for number in numbers:
+            tile = work(number, watched)
+            store.note_images(watched.asked.copy())
+            yield number, tile
+        return
     pool = ThreadPoolExecutor(threads, "batchshade tiles", STOP.set, (stop,))
     ahead: deque[Future[Tile]] = deque(pool.submit(work, number, watched) for number in numbers[: threads + 1])
     following = iter(numbers[threads + 1 :])

@@ -47,11 +47,13 @@ class Store:
         self._faulty: set[int] = set()
 
     def __enter__(self) -> Store:
-        self.folder.mkdir(parents=True, exist_ok=True)
         try:
+            self.folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
         except Timeout:
             raise InputError(f"another process is making the same files: it holds '{self.folder}'") from None
+        except OSError as error:
+            raise InputError(f"cannot write in '{self.folder.parent}': {error.strerror}") from None
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self._lock.release)
             if self._resume and (self.folder / _RECORD).exists():

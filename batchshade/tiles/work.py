@@ -20,4 +20,7 @@ class Work(Protocol):
     """Pickled for a cluster, and called from several threads at once."""
 
     def __call__(self, number: int, textures: Textures) -> Tile:
-        """The same tile wherever and whenever it is asked for. Images must be read through `textures`."""
+        """The same tile wherever and whenever it is asked for. Images must be read through `textures`.
+
+        What the first call prepares from them may be kept for later ones.
+        """
