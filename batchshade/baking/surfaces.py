@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from batchshade.baking.mesh import UDIMS_ACROSS, Mesh
 from batchshade.baking.raster import nearest_covered, rasterize
+from batchshade.errors import InputError
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import Dual
 
@@ -92,7 +93,9 @@ class MeshSurface:
         across = np.cross(sides[:, 0], sides[:, 1])
         self._area = float(np.linalg.norm(across, axis=1).sum() / 2)
         steps = mesh.uvs[:, 1:].astype(float) - mesh.uvs[:, :1]
-        kept = np.abs(steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]) > 1e-20
+        kept = np.abs(np.linalg.det(steps)) > 1e-20
+        if not kept.any():
+            raise InputError("the mesh's UVs cover no area: unwrap it before baking")
         self._uvs, self._flat = mesh.uvs[kept], _unit(across[kept])
         self._v_range = self._uvs[..., 1].min(axis=1), self._uvs[..., 1].max(axis=1)
         normals = np.zeros((len(self._flat), 3, 3), np.float32) if mesh.normals is None else _unit(mesh.normals[kept])

@@ -16,7 +16,7 @@ from batchshade.errors import InputError
 FORMATS = {"png": ("uint8", "uint16"), "exr": ("float", "half"), "tx": ("half", "uint8", "uint16", "float")}
 # zlib's default effort takes longer than shading does, for files a little smaller.
 _COMPRESSIONS = {"png": "pngfast", "openexr": "zip:1", "tiff": "zip:1"}
-_TX_TILE = 64
+_TX_TILE, _PNG_BUFFER = 64, 1 << 18
 
 
 class ImageWriter:
@@ -28,7 +28,7 @@ class ImageWriter:
         self._size, self._row = size, 0
 
     def write(self, rows: NDArray[Any]) -> None:
-        if not self._row:  # not sooner, since libpng prints a complaint if a file is closed with no rows
+        if not self._row:
             self._open("Create")
         self._check(self._output.write_scanlines(self._row, self._row + len(rows), 0, np.ascontiguousarray(rows)))
         self._row += len(rows)
@@ -37,6 +37,11 @@ class ImageWriter:
         self._check(self._output.close())
 
     def abandon(self) -> None:
+        if self._output.format_name() == "png" and 0 < self._row < self._size[1]:
+            # libpng prints a complaint if it is closed before its buffer has once filled, which noise brings about.
+            rows = min(self._size[1] - self._row, _PNG_BUFFER // self._size[0] + 1)
+            noise = np.random.default_rng(0).integers(0, 256, (rows, self._size[0], self._channels), np.uint8)
+            self._output.write_scanlines(self._row, self._row + rows, 0, noise)
         self._output.close()
         self._output.geterror()
         self.path.unlink(missing_ok=True)

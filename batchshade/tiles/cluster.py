@@ -18,13 +18,16 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
+from distributed.comm import CommClosedError
+from distributed.utils import silence_logging_cmgr
 
 from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.host import STOP
@@ -119,8 +122,11 @@ def on_cluster(
         finishing, waiting = as_completed(loop=client.loop), iter(numbers)
 
         def send(plugin: WorkerPlugin, plugin_name: str) -> None:
-            client.register_plugin(plugin, plugin_name)
-            cleanup.callback(client.unregister_worker_plugin, plugin_name)
+            cleanup.callback(_if_connected, client, client.unregister_worker_plugin, plugin_name)
+            try:
+                client.register_plugin(plugin, plugin_name)
+            except Exception as error:  # whatever a worker raised
+                raise ShadeError(f"the workers could not take the job: {error!r}") from None
 
         def submit(number: int) -> None:
             key = f"tile-{uuid.uuid4().hex}"
@@ -139,7 +145,7 @@ def on_cluster(
                 submit(number)
 
         send(_Job(work, textures), name)
-        cleanup.callback(lambda: client.cancel(list(running)))
+        cleanup.callback(_if_connected, client, lambda futures: client.cancel(list(futures)), running)
         fill()
         for future in finishing:
             number = running.pop(future)
@@ -147,6 +153,8 @@ def on_cluster(
                 outcome = future.result()
             except KilledWorker:
                 raise ShadeError(f"every worker that ran tile {number} died, perhaps for lack of memory") from None
+            except (CancelledError, CommClosedError):
+                raise ShadeError("the scheduler was lost, or cancelled the job; it can be resumed") from None
             if isinstance(outcome, Tile):
                 fill()
                 yield number, outcome
@@ -159,6 +167,13 @@ def on_cluster(
             submit(number)
 
 
+def _if_connected(client: Client, tidy: Callable[[Any], object], argument: Any) -> None:
+    """A failure to tidy up must not hide the failure that led to it."""
+    with contextlib.suppress(Exception):
+        if client.status == "running":
+            tidy(argument)
+
+
 @contextlib.contextmanager
 def _connected(cluster: Any) -> Iterator[Client]:
     if isinstance(cluster, Client):
@@ -167,6 +182,7 @@ def _connected(cluster: Any) -> Iterator[Client]:
     if not isinstance(cluster, str) or not cluster:
         raise InputError(f"a cluster is a Dask Client, a scheduler's address or 'local:N', not {cluster!r:.60}")
     with contextlib.ExitStack() as stack:
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # its tracebacks repeat our errors
         address = stack.enter_context(_local_cluster(cluster)) if cluster.startswith("local:") else cluster
         try:
             client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -188,5 +204,5 @@ def _local_cluster(text: str) -> LocalCluster:
         memory_limit=None,
         # A terminal sends Ctrl-C to the workers too. It is for the client, which then closes them.
         preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
-        silence_logs=logging.ERROR,
+        silence_logs=logging.CRITICAL,
     )

@@ -76,16 +76,16 @@ def test_a_baked_map_reads_back_as_a_texture():
     np.testing.assert_allclose(lookup.shade(bs.Batch(u=[0.3], v=[0.8]))["out"], [[0.3, 0.8, 0.002]], atol=1e-5)
 
 
-def test_shader_errors_fail_the_command_and_leave_the_earlier_file(capsys):
+def test_shader_errors_fail_the_command_and_leave_the_earlier_file(capfd):
     Path("a.osl").write_text('shader a(float at = 2, output float f = 0) {\nf = u; if (v > at) error("too far"); }')
     command = ["bake", "a.osl", "-o", "out", "--res", "8", "--tile-rows", "1", "-q"]
     assert main(command) == 0
     before = Path("out/a_f.png").stat()
     assert main([*command, "--param", "at", "0.5"]) == 1
-    assert "a.osl:2: error: too far" in capsys.readouterr().err
+    assert "a.osl:2: error: too far" in (errors := capfd.readouterr().err) and "libpng" not in errors
     assert Path("out/a_f.png").stat() == before
     assert main([*command, "--param", "at", "0.5", "--keep-going"]) == 1
-    assert "32 times in all" in capsys.readouterr().err
+    assert "32 times in all" in capfd.readouterr().err
     assert Path("out/a_f.png").stat().st_ino != before.st_ino and os.listdir("out") == ["a_f.png"]
 
 

@@ -71,6 +71,11 @@ def test_a_meshs_udim_squares_are_found():
     )
 
 
+def test_a_mesh_that_was_never_unwrapped_is_refused():
+    with pytest.raises(bs.InputError, match="cover no area"):
+        baked("P", bs.Mesh(WALL, CORNERS * 0, TRIANGLES))
+
+
 def test_triangles_that_share_edges_cover_each_texel_once():
     random = np.random.default_rng(0)
     # Whole and half numbers put many edges and corners exactly on texels.

@@ -95,6 +95,13 @@ def test_a_normal_map_on_a_mesh_bakes_back_to_tangent_space():
     )
 
 
+def test_displacement_is_baked_along_the_normal():
+    nodes = '<displacement name="d" type="displacementshader"><input name="displacement" type="float" value="0.25" />'
+    connected = '<input name="displacementshader" type="displacementshader" nodename="d" /></surfacematerial>'
+    file = document(nodes + "</displacement>" + material().replace("</surfacematerial>", connected))
+    assert np.abs(read_image(*bs.bake(file, "out", 1, format="exr").files["displacement"])).max() == 0.25
+
+
 def test_each_of_several_materials_can_be_named_and_all_are_baked(capsys):
     document(material(GREY.format(""), "grey") + material('<input name="metalness" type="float" value="1" />', "steel"))
     assert bs.load("a.mtlx#steel").name == "steel"
