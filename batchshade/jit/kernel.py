@@ -18,8 +18,8 @@ from batchshade.jit.entry import ELEMENTS, emit_kernel, varying_params
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.jit.native import NativeCode
 from batchshade.jit.prepare import prepare
+from batchshade.jit.recall import emitted_once
 from batchshade.jit.target import Target, host_target
-from batchshade.jit.width import choose_width
 from batchshade.lanes.graph import DTYPES, ZERO, Function, function_size
 from batchshade.lanes.host import Buffer, Column, Depends, Service
 from batchshade.lanes.primitives import is_varying
@@ -82,15 +82,9 @@ class Kernel:
         self, function: Function, signature: Signature, width: int | None = None, target: Target | None = None
     ) -> None:
         self.signature, self.target = signature, target or host_target()
-        # With the inputs as plain parameters, their order survives the rewrites.
-        varying = [function.params.index(param) for param in varying_params(function, signature)]
-        function, bindings = prepare(replace(function, bindings=None, derived={})), function.bindings
-        function = predicate(function, Uniformity(function, [function.params[at] for at in varying]).varying)
-        self.function = function = replace(function, bindings=bindings)
-        self.width = width or choose_width(function, [function.params[at] for at in varying], self.target)
-        self.text, self.resources = self.emit()
-        self.may_stop = function.results[-1] is not ZERO["i"]
-        self.may_log = signature.has_journal and function.results[-2] is not ZERO["i"]
+        self._source, self.width = function, width or self.target.width
+        variation = repr((type(self).__name__, signature, self.width, self.target))
+        self.text, self.resources, self.may_stop, self.may_log = emitted_once(function, variation, self._emitted)
         self.memos: dict[Service, Memo] = {}
         self.tape_words_a_point = 1.0
         # Large enough to hide Python's share, and small enough to notice Ctrl-C soon and to bound the tape.
@@ -107,6 +101,19 @@ class Kernel:
         self._packer = struct.Struct(
             f"={8 * Word.FIRST_INPUT}x{''.join(inputs)}{'Qq' * len(signature.outputs)}{16 * len(resources.buffers)}x"
         )
+
+    @functools.cached_property
+    def function(self) -> Function:
+        """As it is emitted. Its inputs are plain parameters during the rewrites, so that they keep their order."""
+        source = self._source
+        varying = [source.params.index(param) for param in varying_params(source, self.signature)]
+        function = prepare(replace(source, bindings=None, derived={}))
+        function = predicate(function, Uniformity(function, [function.params[at] for at in varying]).varying)
+        return replace(function, bindings=source.bindings)
+
+    def _emitted(self) -> tuple[str, Resources, bool, bool]:
+        *others, question = self.function.results
+        return *self.emit(), question is not ZERO["i"], self.signature.has_journal and others[-1] is not ZERO["i"]
 
     def emit(self) -> tuple[str, Resources]:
         return emit_kernel(self.function, self.signature, self.target, self.width)

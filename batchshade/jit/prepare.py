@@ -91,8 +91,6 @@ class _Preparer(Rewriter):
         if ask.service.depends is Depends.MISS:
             stop()
             return [ZERO[kind] for kind in ask.service.results]
-        if ask.service.depends is Depends.NOTHING and all(arg.op == "const" for arg in args):
-            return self.builder.ask(ask.service, args)
         return recalled(ask.service, args, stop)
 
     def _stop(self, question: Node) -> None:

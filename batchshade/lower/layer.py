@@ -165,7 +165,8 @@ class Layer:
         builder = self.flow.builder
         while start < stop and builder.reachable:
             instruction = self.program.code[start]
-            builder.origin = Origin(self.name, Location(*instruction.location[:2]))
+            if not instruction.location.file.endswith("stdosl.h"):  # its work counts for the line that called it
+                builder.origin = Origin(self.name, Location(*instruction.location[:2]))
             if instruction.op == "if":
                 self._if(start, instruction)
             elif instruction.op in LOOPS:

@@ -97,10 +97,10 @@ class Interpreter:
 
     def _block(self, steps: Sequence[Step], values: _Values) -> bool:
         """Whether any point is still active at the end."""
-        observing = self._adjusts_every_write
+        counting, adjusting = self.statistics is not None, self._adjusts_every_write
         for step in steps:
-            statement, evaluate, args, dead, _, _ = step
-            started = time.perf_counter() if observing else 0.0
+            statement, evaluate, args, dead, symbols, _, _ = step
+            started = time.perf_counter() if counting else 0.0
             if evaluate:
                 values[statement] = evaluate(*[values[arg] for arg in args])
             elif isinstance(statement, Compound | Jump):
@@ -111,8 +111,12 @@ class Interpreter:
                 values[statement] = self._special(statement, [values[arg] for arg in args])
             else:
                 values.update(zip(statement.results, self._call(statement, [values[arg] for arg in args]), strict=True))
-            if observing:
-                self._observe(statement, values, started)
+            if counting:
+                self._count(statement, values, started)
+            if adjusting:
+                for result in symbols:
+                    if counting or type(values[result]) is not np.ndarray:
+                        values[result] = self._assign(result.origin, values[result])
             for node in dead:
                 del values[node]
         return True
@@ -211,15 +215,13 @@ class Interpreter:
     def _promoted(self, value: Column) -> Column:
         return value if is_varying(value) else np.full(self.tracker.active, value)
 
-    def _observe(self, statement: Node | Call | Ask, values: _Values, started: float) -> None:
+    def _count(self, statement: Node | Call | Ask, values: _Values, started: float) -> None:
         results = (statement,) if isinstance(statement, Node) else statement.results
         if statistics := self.statistics:
             statistics.line_seconds[statement.origin[:2]] += time.perf_counter() - started  # type: ignore[assignment]
             if is_varying(values[results[0]]):
                 statistics.active_lanes += self.tracker.active
                 statistics.entered_lanes += self.tracker.entered
-        for result in results:
-            values[result] = self._assign(result.origin, values[result])
 
     def _call(self, statement: Call | Ask, args: list[Column]) -> Sequence[Column]:
         if isinstance(statement, Ask):

@@ -14,6 +14,7 @@ class Step(NamedTuple):
     evaluate: Callable[..., Any] | None  # for a plain primitive
     args: tuple[Node, ...]
     dead: tuple[Node, ...]
+    symbols: tuple[Node, ...]  # those of its results that the source assigns to a symbol
     needs: tuple[Node, ...] = ()  # the outer values that a compound statement's body reads
     body: tuple[Step, ...] = ()
 
@@ -45,6 +46,9 @@ def _plan(block: Sequence[Statement], live: set[Node]) -> tuple[tuple[Step, ...]
         dead = tuple(used.union(defined) - live)
         live.difference_update(defined)
         live |= used
+        symbols = tuple(node for node in defined if node.origin.symbol)
         primitive = PRIMITIVES.get(statement.op) if isinstance(statement, Node) else None
-        steps.append(Step(statement, primitive and primitive.evaluate, statement.args, dead, tuple(needs), body))
+        steps.append(
+            Step(statement, primitive and primitive.evaluate, statement.args, dead, symbols, tuple(needs), body)
+        )
     return tuple(reversed(steps)), live

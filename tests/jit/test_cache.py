@@ -5,7 +5,7 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit import cache, native
+from batchshade.jit import cache, kernel, native
 
 
 @pytest.fixture
@@ -21,6 +21,7 @@ def tripled():
 def test_a_cached_kernel_is_not_generated_again(folder, monkeypatch):
     assert tripled() == [3, 6]
     monkeypatch.delattr(native, "generate")
+    monkeypatch.delattr(kernel, "emit_kernel")
     assert tripled() == [3, 6]
     assert folder.stat().st_mode & 0o777 == 0o700
 
@@ -30,10 +31,21 @@ def test_a_cached_kernel_is_not_generated_again(folder, monkeypatch):
 )
 def test_a_damaged_file_is_replaced(folder, damage):
     tripled()
-    (file,) = folder.iterdir()
-    whole = file.read_bytes()
-    file.write_bytes(damage(whole))
-    assert tripled() == [3, 6] and file.read_bytes() == whole
+    for file in list(folder.iterdir()):
+        whole = file.read_bytes()
+        file.write_bytes(damage(whole))
+        assert tripled() == [3, 6] and len(file.read_bytes()) == len(whole) and cache.read(file.name)
+
+
+def test_a_cached_kernel_reports_the_lines_and_asks_the_services_of_the_shader_that_uses_it(folder):
+    def log(blank_lines, function):
+        source = shader("\n" * blank_lines + f'string s = u > 1 ? "12" : "3"; error("%d", {function}(s));')
+        return [(entry.location.line, entry.text) for entry in source.shade(bs.Batch(u=[1, 2]), engine="jit").log]
+
+    assert log(0, "strlen") == [(3, "1"), (3, "2")]
+    files = set(folder.iterdir())
+    assert log(2, "stoi") == [(5, "3"), (5, "12")]
+    assert set(folder.iterdir()) == files
 
 
 def test_a_folder_that_others_can_write_to_is_not_used(folder):

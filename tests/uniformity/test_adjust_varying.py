@@ -115,3 +115,11 @@ def test_explain_names_the_line_that_made_a_symbol_varying():
     assert "varying from test.osl:5: assigned under the varying condition at test.osl:4" in rows["k"]
     assert rows["j"].endswith("uniform")
     assert "depends on k" in rows["out"]
+
+
+def test_the_profile_charges_a_library_function_to_the_line_that_calls_it():
+    _, stats = shade("float a = u + 1;\nout = mod(a, 0.3);")
+    assert [(row["file"], row["line"]) for row in stats["lines"] if row["seconds"]] == [
+        ("test.osl", 3),
+        ("test.osl", 4),
+    ]

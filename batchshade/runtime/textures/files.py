@@ -55,6 +55,7 @@ def _opened(file: File, process: int) -> tuple[Any, threading.Lock]:
 
 
 close_files = _opened.cache_clear
+atexit.register(close_files)  # OpenImageIO complains of a reader that is still open at exit
 
 
 def subimages_in(file: File) -> list[Subimage]:
@@ -69,6 +70,23 @@ def subimages_in(file: File) -> list[Subimage]:
     return subimages
 
 
+class _Sizes(NamedTuple):
+    """Plain numbers, since OpenImageIO complains at exit of any object of its own that is still held."""
+
+    x: int
+    y: int
+    z: int
+    width: int
+    height: int
+    tile_width: int
+    tile_height: int
+    nchannels: int
+
+    @classmethod
+    def of(cls, spec: Any) -> _Sizes:
+        return cls(*(getattr(spec, field) for field in cls._fields))
+
+
 def _subimage(file: File, reader: Any, number: int) -> Subimage:
     spec = reader.spec(number, 0)
     if spec.deep or spec.depth > 1:
@@ -81,7 +99,7 @@ def _subimage(file: File, reader: Any, number: int) -> Subimage:
         sizes = reader.spec_dimensions(number, len(levels))
         if (sizes.width, sizes.height) != (max(1, spec.width >> len(levels)), max(1, spec.height >> len(levels))):
             break  # sizes that round up; the rest of the levels are made anew
-        read = functools.partial(_read, file, number, len(levels), sizes, DTYPES[encoding])
+        read = functools.partial(_read, file, number, len(levels), _Sizes.of(sizes), DTYPES[encoding])
         levels.append(Level(sizes.width, sizes.height, read, is_sequential=not sizes.tile_width))
     metadata = {each.name.lower(): _value_of(each) for each in spec.extra_attribs}
     metadata |= {"fileformat": reader.format_name(), "format": int(spec.format.basetype.value)}
@@ -100,7 +118,7 @@ def _value_of(attribute: Any) -> Any:
         return None
 
 
-def _read(file: File, subimage: int, level: int, sizes: Any, dtype: Any, rows: slice, columns: slice) -> Pixels:
+def _read(file: File, subimage: int, level: int, sizes: _Sizes, dtype: Any, rows: slice, columns: slice) -> Pixels:
     def whole_tiles(part: slice, tile: int, size: int) -> tuple[int, int]:
         return part.start // tile * tile, min(-(-part.stop // tile) * tile, size)
 
