@@ -112,8 +112,9 @@ class Group(Displayed):
         output parameters, and `Ci` if a layer sets it. `threads` of 0 or None means one for each core. `out` maps
         outputs to arrays to write into, or is an earlier result whose memory is taken over.
         """
-        is_plain = runflags is outputs is out is None and not stats and device == "cpu"
-        plain = (engine, threads, policy, renderer, self._interactive) if is_plain else ()
+        outputs = _names(outputs)
+        is_plain = runflags is out is None and not stats and device == "cpu"
+        plain = (outputs, engine, threads, policy, renderer, self._interactive) if is_plain else ()
         if (repeat := self._repeat) and (result := repeat.shade(batch, plain)) is not None:
             return result
         if not isinstance(batch, Batch):
@@ -198,7 +199,7 @@ class Group(Displayed):
         return Host(batch, renderer, timeout, self._interactive)
 
     def variant(self, outputs: Iterable[str] | str | None, *, counted: bool = False) -> Variant:
-        names = outputs if outputs is None else (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        names = _names(outputs)
         if variant := self._variants.get((names, counted)):
             return variant
         with self._lock:
@@ -214,6 +215,10 @@ class Group(Displayed):
         symbols = layers[root].program.parameters.values()
         names = [prefix + symbol.name for symbol in symbols if symbol.kind is Kind.OUTPUT and not symbol.fields]
         return names + ["Ci"] * any("Ci" in survey(layer.program).writes for layer in layers)
+
+
+def _names(outputs: Iterable[str] | str | None) -> tuple[str, ...] | None:
+    return outputs if outputs is None else (outputs,) if isinstance(outputs, str) else tuple(outputs)
 
 
 def _check_choice(what: str, choice: Any, choices: Any) -> None:

@@ -14,11 +14,13 @@ from batchshade.lanes.host import POINT_INDEX
 ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u1": "i8", "b1": "i8"}
 
 
-def emit_kernel(function: Function, signature: Signature, target: Target, width: int) -> tuple[str, Resources]:
+def emit_kernel(
+    function: Function, signature: Signature, target: Target, width: int, emitter_type: type[Emitter] = Emitter
+) -> tuple[str, Resources]:
     """From a prepared function: its results are the outputs, the journal if it has one, and the question."""
     resources = Resources(Word.FIRST_INPUT + 2 * (len(signature.inputs) + len(signature.outputs)))
     unit = Unit(Module(target, width), resources)
-    _Entry(unit, function, signature).emit()
+    _Entry(unit, function, signature, emitter_type).emit()
     return unit.module.text(), resources
 
 
@@ -44,10 +46,10 @@ class _Entry:
     Lanes past the last point repeat it, so a packet always starts with every lane on.
     """
 
-    def __init__(self, unit: Unit, function: Function, signature: Signature) -> None:
+    def __init__(self, unit: Unit, function: Function, signature: Signature, emitter_type: type[Emitter]) -> None:
         self.function, self.signature, self.width = function, signature, unit.module.width
         self.varying = varying_params(function, signature)
-        self.emitter = Emitter(unit, function, self.varying)
+        self.emitter = emitter_type(unit, function, self.varying)
         self.code, self.once = self.emitter.code, self.emitter.once
         self.start, self.count = self.once("i64", Word.START), self.once("i64", Word.COUNT)
         self.indices = self.once("ptr", Word.INDICES)
