@@ -79,7 +79,9 @@ def group(name, kind, repeats, tint=None):
         "place": {"repeat_u": float(repeats[0]), "repeat_v": float(repeats[1])},
         "image": {"filename": f"textures/{texture}.tx", "tint": tint or colorsys.hsv_to_rgb(hue, saturation, 1.4)},
         "wear": wear | {"frequency": random.uniform(2, 5)},
-        "surface": {key: value * random.uniform(0.8, 1) if key == "roughness" else value for key, value in surface.items()},
+        "surface": {
+            key: value * random.uniform(0.8, 1) if key == "roughness" else value for key, value in surface.items()
+        },
     }
     lines = [
         "".join("{} {key} {}; ".format(*typed(value), key=key) for key, value in values.items())
@@ -121,7 +123,8 @@ def write_scene():
         '<Option max_bounces="int 6" />',
         '<ShaderGroup name="sky">float strength 0.5; shader sky surface;</ShaderGroup>',
         '<Background resolution="0" />',
-        '<ShaderGroup name="sun" is_light="yes">color tint 1 0.9 0.75; float radiance 45; shader lamp surface;</ShaderGroup>',
+        '<ShaderGroup name="sun" is_light="yes">color tint 1 0.9 0.75; float radiance 45; '
+        "shader lamp surface;</ShaderGroup>",
         '<Sphere center="-16, 22, 14" radius="5" />',
         *group("ground", "masonry", (7, 9), (0.7, 0.68, 0.65)),
         attributes(id=100, years=9.0, upkeep=0.6),

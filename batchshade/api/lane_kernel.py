@@ -13,9 +13,11 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.api.group import WIDTHS
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.jit.abi import Signature, Storage, Word
-from batchshade.jit.kernel import Kernel, address_of
+from batchshade.jit.kernel import address_of
+from batchshade.jit.patterns import Patterned, PatternedKernel
 from batchshade.lanes import Buffer, Float, Int, Vec, gather, trees
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import DTYPES
@@ -53,33 +55,44 @@ def _made(record: Any, scalar: Callable[[str, int], Any]) -> Any:
     )
 
 
-def _supplied(arrays: Arrays, name: str, *row: int) -> NDArray[Any]:
-    return cast(NDArray[Any], arrays[name][row])
+def _from_word(arrays: Arrays, name: str, start: int) -> NDArray[Any]:
+    return arrays[name].reshape(-1, copy=False)[start:]
 
 
-def word(name: str, index: Int | int, kind: str = "f", *row: int) -> Any:
-    """An element of the array that is bound under this name."""
-    bits = gather(Buffer(name, _supplied, (name, *row)), Int.of(index))
+def _from_row(arrays: Arrays, name: str, row: int) -> NDArray[Any]:
+    return _from_word(arrays, name, row * arrays[name].shape[-1])
+
+
+def _read(buffer: Buffer, index: Int, kind: str) -> Any:
+    bits = gather(buffer, index)
     return bits.as_float() if kind == "f" else bits
+
+
+def word(name: str, index: Int | int, kind: str = "f", offset: int = 0) -> Any:
+    """An element of the array that is bound under this name."""
+    return _read(Patterned(name, _from_word, (name, offset)), Int.of(index), kind)
+
+
+def consecutive(name: str, uniform: Int, point: Int, kind: str, row: int) -> Any:
+    """From `aligned_rows`, at a place past the start of a row. `point` must be the record's own number."""
+    return _read(Patterned(name, _from_row, (name, row), 1, is_sure=True), uniform + point, kind)
 
 
 def row_of(record: type[Record], name: str, index: Int | int = 0) -> Record:
     """From an array that `packed` made. Fields that go unused are never read."""
-    return cast(Record, _made(record, lambda kind, at: word(name, Int.of(index) * _size(record) + at, kind)))
+    return cast(Record, _made(record, functools.partial(word, name, Int.of(index) * _size(record))))
 
 
 def column_of(record: type[Record], name: str, index: Int) -> Record:
     """From the `words` of a `Columns`."""
-    return cast(Record, _made(record, lambda kind, at: word(name, index, kind, at)))
+    return cast(Record, _made(record, lambda kind, row: _read(Patterned(name, _from_row, (name, row), 1), index, kind)))
 
 
 class Columns:
     """Records with an array for each number. `columns["name"]` has shape (3, n) for a `Vec`, and otherwise (n,)."""
 
     def __init__(self, record: Any, count: int, words: NDArray[np.int32] | None = None) -> None:
-        # With an odd number of cache lines to a row, the rows do not compete for the same lines.
-        padded = (-(-count // _LINE_WORDS) | 1) * _LINE_WORDS
-        self.words = _aligned(_size(record), padded) if words is None else words
+        self.words = aligned_rows(_size(record), count) if words is None else words
         self.record, self._views = (
             record,
             {
@@ -99,7 +112,9 @@ class Columns:
             self._views[name].T[:count] = value
 
 
-def _aligned(rows: int, length: int) -> NDArray[np.int32]:
+def aligned_rows(rows: int, count: int) -> NDArray[np.int32]:
+    """Each has room for a packet past its end, and an odd number of cache lines, lest rows compete for them."""
+    length = ((count + max(WIDTHS)) // _LINE_WORDS + 1 | 1) * _LINE_WORDS
     memory = np.zeros(rows * length + _LINE_WORDS, np.int32)
     return memory[-address_of(memory) // 4 % _LINE_WORDS :][: rows * length].reshape(rows, length)
 
@@ -123,7 +138,9 @@ class LaneKernel:
                 written = [list(_written(record)) for record in body(*records)]
             function = optimize(builder.finish("stage", [node for each in written for _, node in each]))
             stored = (tuple(_STORAGE[node.kind] for node in nodes) for nodes in (function.params, function.results))
-            self._kernel = Kernel(function, Signature(next(stored), next(stored), has_journal=False), width).load()
+            self._kernel = PatternedKernel(
+                function, Signature(next(stored), next(stored), has_journal=False), width
+            ).load()
         self._rows = [[row for row, _ in each] for each in written]
 
     def bind(self, inputs: Sequence[Columns], outputs: Sequence[Columns], arrays: Arrays) -> Callable[[int], None]:

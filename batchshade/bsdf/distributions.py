@@ -42,7 +42,10 @@ class Facets(NamedTuple):
         return (1 + self._bound(outgoing) * height) / (1 + height) if self.is_bounded else Float.of(1)
 
     def keeps(self, outgoing: Vec, normal: Vec) -> Bool:
-        view, facet = unit(self._stretched(outgoing)), unit(Vec(normal.x / self.along, normal.y / self.across, normal.z))
+        view, facet = (
+            unit(self._stretched(outgoing)),
+            unit(Vec(normal.x / self.along, normal.y / self.across, normal.z)),
+        )
         return mirrored(view, facet).z > -self._bound(outgoing) * view.z - 1e-4 if self.is_bounded else Bool.of(True)
 
     def density(self, normal: Vec) -> Float:

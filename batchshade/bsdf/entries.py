@@ -2,67 +2,73 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.compiled import (
-    ARGUMENTS,
-    KIND,
-    LENGTH,
-    MOST_ENTRIES,
-    NO_ROOM,
-    TOO_MANY,
-    UNDER,
-    WEIGHT,
-    flatten_tape,
-    kind_of,
-    plans_of,
-)
+from batchshade.api.flatten import ARGUMENTS, ENTRY_WORDS, MOST_ENTRIES, flatten_tape, kind_of, plans_of
+from batchshade.api.lane_kernel import Columns, aligned_rows, consecutive, word
 from batchshade.api.result import Result
-from batchshade.bsdf.palette import standard_closures
 from batchshade.errors import ShadeError
 from batchshade.jit.kernel import address_of
+from batchshade.lanes import Int
+from batchshade.runtime.closures import Closures
 
-_CLOSURES = standard_closures()
 _MOST_WORDS = 2**31 - 1
 
 
+class Span(NamedTuple):
+    """A point's own number, and how many entries it has."""
+
+    point: Int
+    length: Int
+
+    def read(self, number: Int, at: int, kind: str = "f") -> Any:
+        """A word of an entry, counting entries from 1. All the lanes must be at the same entry."""
+        return consecutive("entries", (number - 1) * word("entry size", 0, "i"), self.point, kind, at)
+
+
 class Entries:
-    """The entries of the nth point written lie in `words[starts[n] : starts[n + 1]]`. `most` is the most in one."""
+    """`words` is laid out as `api.flatten` describes, and `spans` has a `Span` for each point."""
 
-    def __init__(self, points: int) -> None:
-        self.words, self.starts, self.most = (
-            np.empty(min(64 * points + 64, _MOST_WORDS), np.float32),
-            np.zeros(points + 1, np.int32),
-            1,
-        )
+    def __init__(self, points: int, capacity: int, closures: Closures) -> None:
+        self.points, self.spans = points, Columns(Span, points)
+        self.spans.fill(points, point=np.arange(points))
+        self.words = self._allocated(capacity)
+        self._plans = functools.lru_cache(1024)(functools.partial(plans_of, closures=closures))
 
-    def write(self, result: Result, output: str, first: int) -> None:
-        """The closures of the points that were shaded, in order, as those from number `first` on."""
-        for piece, tape in sorted(result.tapes, key=lambda each: each[0].points[0]):
-            plans, closures = plans_of(tape.layouts, _CLOSURES), np.ascontiguousarray(result.arrays[output][piece.key])
-            while not self.accepts(
-                flatten_tape(address_of(tape.words), address_of(plans), closures, self.words, self.starts[first:])
-            ):
-                pass
-            first += piece.count
+    def _allocated(self, capacity: int) -> NDArray[np.float32]:
+        if capacity * ENTRY_WORDS * (self.points + 128) > _MOST_WORDS:
+            raise ShadeError("the closures take more than 8 GB: shade fewer points at a time")
+        return aligned_rows(capacity * ENTRY_WORDS, self.points).view(np.float32).reshape(capacity, ENTRY_WORDS, -1)
 
-    def write_emission(self, colors: NDArray[np.float32], first: int) -> None:
-        """For shaders whose result is a plain colour, which is the light that leaves the surface."""
-        start, length = int(self.starts[first]), ARGUMENTS * len(colors)
-        while start + length > len(self.words):
-            self.accepts(NO_ROOM)
-        rows = self.words[start : start + length].reshape(-1, ARGUMENTS)
-        rows[:, KIND], rows[:, LENGTH], rows[:, UNDER], rows[:, WEIGHT:] = kind_of("emission"), ARGUMENTS, 0, colors
-        self.starts[first : first + len(colors) + 1] = range(start, start + length + 1, ARGUMENTS)
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """What a kernel that reads spans must be bound to, and again after `grow`."""
+        return {"entries": self.words, "entry size": np.array([self.words[0].size], np.int32)}
 
-    def accepts(self, outcome: int) -> bool:
-        """Take note of what flattening returned. If there was no room, there is more for another try."""
-        if outcome == TOO_MANY:
+    def grow(self) -> None:
+        if len(self.words) >= MOST_ENTRIES:
             raise ShadeError(f"a closure has more parts than the limit of {MOST_ENTRIES}")
-        if outcome == NO_ROOM:
-            if len(self.words) == _MOST_WORDS:
-                raise ShadeError("the closures take more than 8 GB: shade fewer points at a time")
-            self.words = np.resize(self.words, min(2 * len(self.words), _MOST_WORDS))
-        self.most = max(self.most, outcome)
-        return outcome != NO_ROOM
+        grown = self._allocated(2 * len(self.words))
+        grown[: len(self.words)], self.words = self.words, grown
+
+    def write(self, result: Result, output: str) -> None:
+        """The closures of the points that were shaded."""
+        handles = result.arrays[output]
+        for piece, tape in result.tapes:
+            start, stop, plans = int(piece.points[0]), int(piece.points[-1]) + 1, self._plans(tuple(tape.layouts))
+            roots = np.empty(stop, np.int32)
+            roots[start:] = 0
+            roots[piece.key] = handles[piece.key]
+            while not flatten_tape(
+                address_of(tape.words), address_of(plans), 0, roots, start, stop, self.words, self.spans["length"]
+            ):
+                self.grow()
+
+    def write_emission(self, colors: NDArray[np.float32], points: slice) -> None:
+        """For shaders whose result is a plain colour, which is the light that leaves the surface."""
+        self.words[0, :ARGUMENTS, points] = np.broadcast_arrays(kind_of("emission"), 0, *colors[points].T)
+        self.spans["length"][points] = 1

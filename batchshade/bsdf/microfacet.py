@@ -99,10 +99,13 @@ class Microfacet(Lobe):
         self.width = sqrt(0.5 * (facets.along + facets.across))
         self.roughness = self.width if compensates else maximum(facets.along, facets.across)
         self.clearness = WHITE
+        self.mirror = self._look_up(_MIRROR)
         self.kept_by_glass: Callable[[], Float] = lambda: 3 * mean(self._glass())
 
     def _look_up(self, tables: dict[str, Integral], *more: Float) -> Vec:
-        bounded, ggx, beckmann = (functools.partial(table, self.outgoing.z, self.width, *more) for table in tables.values())
+        bounded, ggx, beckmann = (
+            functools.partial(table, self.outgoing.z, self.width, *more) for table in tables.values()
+        )
         return bounded() if self.facets.is_bounded else cond(self.facets.is_ggx, ggx, beckmann)
 
     def index_place(self) -> Float:
@@ -113,6 +116,7 @@ class Microfacet(Lobe):
     def _glass(self) -> Vec:
         return self._look_up(_GLASS, self.index_place())
 
+    @functools.cached_property
     def _gains(self) -> tuple[Float, Float]:
         """Compensation scales a bounce by the first, plus the second times the Fresnel term."""
         if not self.compensates:
@@ -120,16 +124,17 @@ class Microfacet(Lobe):
         return cond(
             self.transmits,
             lambda: (1 / maximum(self.kept_by_glass(), 0.01), BLACK.x),
-            lambda: (WHITE.x, 1 / self._look_up(_MIRROR).x - 1),
+            lambda: (WHITE.x, 1 / self.mirror.x - 1),
         )
 
+    @functools.cached_property
     def _albedos(self) -> tuple[Vec, Vec]:
         """Reflected and transmitted, before the tints."""
-        _, boost = self._gains()
+        _, boost = self._gains
 
         def as_mirror() -> tuple[Vec, Vec]:
             # The Fresnel term at the one angle that would be exact for Schlick's curve.
-            kept, weighted, _ = self._look_up(_MIRROR)
+            kept, weighted, _ = self.mirror
             share = self.reflectance(1 - power(weighted / kept, 0.2))
             return share * kept * (1 + share * boost), BLACK
 
@@ -144,11 +149,11 @@ class Microfacet(Lobe):
         return cond(self.transmits | ((self.eta < 1) & (self.eta > 0)), as_glass, as_mirror)
 
     def albedo(self) -> Vec:
-        reflected, transmitted = self._albedos()
+        reflected, transmitted = self._albedos
         return reflected * self.tints[0] + transmitted * self.tints[1]
 
     def opacity(self) -> Vec:
-        return Vec(*select(self.transmits, WHITE, 1 - (1 - self._albedos()[0]) * self.clearness))
+        return Vec(*select(self.transmits, WHITE, 1 - (1 - self._albedos[0]) * self.clearness))
 
     def _chance_of_reflecting(self, share: Vec) -> Float:
         return Float.of(select(self.transmits, select(self.reflects, mean(share), 0.0), 1.0))
@@ -160,13 +165,21 @@ class Microfacet(Lobe):
         normal = unit(sum_) * select(sum_.z < 0, -1.0, 1.0)
         leaving, arriving = normal.dot(outgoing), normal.dot(incoming)
         change = select(is_through, -arriving * leaving * self.eta * self.eta / maximum(sum_.dot(sum_), TINY), 0.25)
-        density = self.facets.density(normal) * change / ((1 + self.facets.hidden(outgoing)) * outgoing.z * self.facets.share_kept(outgoing))
-        share, (plain, boost) = self.reflectance(leaving), self._gains()
+        density = (
+            self.facets.density(normal)
+            * change
+            / ((1 + self.facets.hidden(outgoing)) * outgoing.z * self.facets.share_kept(outgoing))
+        )
+        share, (plain, boost) = self.reflectance(leaving), self._gains
         color = select(is_through, (1 - share) * self.tints[1], share * self.tints[0]) * (plain + share * boost)
         chance = self._chance_of_reflecting(share)
         value = color * (density * _survival(self.facets, outgoing, incoming))
         scattering = Scattering(value, density * select(is_through, 1 - chance, chance))
-        return scattering.where((outgoing.z > 0) & (leaving > 0) & select(is_through, (arriving < 0) & self.facets.keeps(outgoing, normal), incoming.z > 0))
+        return scattering.where(
+            (outgoing.z > 0)
+            & (leaving > 0)
+            & select(is_through, (arriving < 0) & self.facets.keeps(outgoing, normal), incoming.z > 0)
+        )
 
     def sample(self, u: Float, v: Float, w: Float) -> Vec:
         normal = self.facets.visible(self.outgoing, u, v)
@@ -221,9 +234,12 @@ def _relative(view: View, index: Float) -> Float:
 
 @closure("conductor_bsdf")
 def conductor(
-    view: View, normal: Vec, tangent: Vec, along: Float, across: Float, index: Vec, extinction: Vec, _: Int
+    view: View, normal: Vec, tangent: Vec, along: Float, across: Float, index: Vec, extinction: Vec, _: Int, *film: Any
 ) -> Lobe:
-    reflectance = functools.partial(fresnel.conductor, index=index, extinction=extinction)
+    def base(cosine: Float, outside: Float) -> Vec:
+        return fresnel.conductor(cosine, index / outside, extinction / outside)
+
+    reflectance = functools.partial(fresnel.filmed, base, Float.of(math.inf), film)
     lobe = _materialx(view, (normal, tangent), (along, across), reflectance, BLACK.x, (WHITE, BLACK))
     lobe.clearness = BLACK
     return lobe
@@ -241,12 +257,14 @@ def dielectric(
     index: Float,
     _: Int,
     absorption: Vec,
+    *film: Any,
 ) -> Lobe:
     eta = _relative(view, index)
 
-    def reflectance(cosine: Float) -> Vec:
-        return Vec.of(fresnel.dielectric(cosine, eta))
+    def base(cosine: Float, outside: Float) -> Vec:
+        return Vec.of(fresnel.dielectric(cosine, eta / outside))
 
+    reflectance = functools.partial(fresnel.filmed, base, eta, film)
     lobe = _materialx(view, (normal, tangent), (along, across), reflectance, eta, (back, on))
     inside = maximum(root(1 - (1 - lobe.outgoing.z * lobe.outgoing.z) / (eta * eta)), 1e-6)
     lobe.clearness = cond(largest(absorption) > 0, lambda: (absorption * (-1 / inside)).map(exp), lambda: WHITE)
@@ -266,14 +284,16 @@ def generalized_schlick(
     grazing: Vec,
     exponent: Float,
     _: Int,
+    *film: Any,
 ) -> Lobe:
     """It refracts as the dielectric that reflects as much at normal incidence."""
     amplitude = sqrt(clamp(mean(facing), 0, 0.99))
     eta = _relative(view, (1 + amplitude) / (1 - amplitude))
 
-    def reflectance(cosine: Float) -> Vec:
-        return Vec(*select(_is_total(cosine, eta), WHITE, fresnel.schlick(cosine, facing, grazing, exponent)))
+    def base(cosine: Float, outside: Float) -> Vec:
+        return Vec(*select(_is_total(cosine, eta / outside), WHITE, fresnel.schlick(cosine, facing, grazing, exponent)))
 
+    reflectance = functools.partial(fresnel.filmed, base, eta, film)
     lobe = _materialx(view, (normal, tangent), (along, across), reflectance, eta, (back, on))
     colors = Vec(WHITE.x, mean(facing), mean(grazing))
     lobe.kept_by_glass = lambda: _SCHLICK_GLASS(lobe.outgoing.z, lobe.width, lobe.index_place()).dot(colors)

@@ -6,23 +6,26 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
-from batchshade.api.compiled import ARGUMENTS, KIND, arguments_of, kind_of
-from batchshade.api.lane_kernel import word
+from batchshade.api.flatten import ARGUMENTS, KIND, arguments_of, kind_of
 from batchshade.bsdf import diffuse, hair, microfacet, sheen, specular
+from batchshade.bsdf.entries import Span
 from batchshade.bsdf.lobe import LOBES, Lobe, View
 from batchshade.lanes import Float, Int, Vec, switch
 from batchshade.runtime.closures import Closures
 from batchshade.runtime.tape import Layout
 from batchshade.stdlib.closures import BUILT_IN, Component
-from batchshade.types import COLOR, INT
+from batchshade.types import COLOR, FLOAT, INT
 
 __all__ = ["diffuse", "hair", "microfacet", "sheen", "specular"]  # each enters its lobes
 
 Result = TypeVar("Result")
+_FILM = {"thinfilm_thickness": FLOAT, "thinfilm_ior": FLOAT}
 _OPTIONS = {
     "oren_nayar_diffuse_bsdf": {"energy_compensation": INT},
     "sheen_bsdf": {"mode": INT},
-    "dielectric_bsdf": {"absorption": COLOR},
+    "dielectric_bsdf": {"absorption": COLOR} | _FILM,
+    "conductor_bsdf": _FILM,
+    "generalized_schlick_bsdf": _FILM,
 }
 
 
@@ -50,44 +53,43 @@ class Palette(NamedTuple):
     capacity: int
 
     @classmethod
-    def of(cls, layouts: Iterable[Layout], capacity: int = 1) -> Palette:
+    def of(cls, layouts: Iterable[Layout], capacity: int) -> Palette:
         closures, kinds, is_layered = standard_closures(), dict[str, list[Any]](), False
         for layout in layouts:
             site = layout.site
             is_layered |= isinstance(site, Component) and site.name == "layer"
             if isinstance(site, Component) and site.name in LOBES and closures.declaration(site):
                 kinds.setdefault(site.name, []).append(arguments_of(layout, closures))
-        return cls(tuple(_common(name, kinds[name]) for name in sorted(kinds)), is_layered, 4).holding(capacity)
-
-    def holding(self, entries: int) -> Palette:
-        return self._replace(capacity=max(self.capacity, 1 << (entries - 1).bit_length()))
+        return cls(tuple(_common(name, kinds[name]) for name in sorted(kinds)), is_layered, capacity)
 
     def with_lobe(
         self,
-        at: Int,
+        span: Span,
+        number: Int,
         view: View,
         use: Callable[[Lobe], Result],
         otherwise: Callable[[], Result],
         only: Callable[[Any], bool] = lambda maker: True,
     ) -> Result:
-        """What `use` makes of the lobe in the entry at this word."""
+        """What `use` makes of the lobe in this entry."""
 
         def case(kind: _Kind) -> Result:
             arguments, place = [], ARGUMENTS
             for letter, known in kind.arguments:
-                scalars = [_scalar(letter, bits, at + (place + index)) for index, bits in enumerate(known)]
+                scalars = [
+                    span.read(number, place + index, letter) if bits is None else _constant(letter, bits)
+                    for index, bits in enumerate(known)
+                ]
                 arguments.append(Vec(*scalars) if len(scalars) == 3 else scalars[0])
                 place += len(known)
             return use(LOBES[kind.name](view, *arguments))
 
-        found = word("entries", at + KIND)
+        found = span.read(number, KIND)
         wanted = (kind for kind in self.kinds if only(LOBES[kind.name]))
         return switch([(found == kind_of(kind.name), functools.partial(case, kind)) for kind in wanted], otherwise)
 
 
-def _scalar(letter: str, bits: int | None, at: Int) -> Any:
-    if bits is None:
-        return word("entries", at, letter)
+def _constant(letter: str, bits: int) -> Any:
     return Float.of(0) if letter == "f" else Int.of(bits)
 
 
@@ -102,6 +104,6 @@ def _common(name: str, uses: list[Any]) -> _Kind:
             else int(column[0])
             for column in zip(*(scalars for _, scalars in alike), strict=True)
         )
-        is_switch = not is_float or (alike[0][0].type == COLOR and None not in known)
+        is_switch = not is_float or ((alike[0][0].is_option or alike[0][0].type == COLOR) and None not in known)
         arguments.append(("f" if is_float else "i", known if is_switch else (None,) * len(known)))
     return _Kind(name, tuple(arguments))

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from batchshade.api.lane_kernel import Columns, LaneKernel
 from batchshade.api.result import Result
-from batchshade.bsdf.entries import Entries
+from batchshade.bsdf.entries import Entries, Span
 from batchshade.bsdf.geometry import unit
 from batchshade.bsdf.lobe import View
 from batchshade.bsdf.mixture import Mixture, Sample
-from batchshade.bsdf.palette import Palette
+from batchshade.bsdf.palette import Palette, standard_closures
 from batchshade.errors import InputError
 from batchshade.lanes import Float, Int, Vec
 from batchshade.runtime.closure_tables import ClosureTables
@@ -39,8 +39,6 @@ class Samples(NamedTuple):
 
 
 class _Query(NamedTuple):
-    start: Int
-    stop: Int
     outgoing: Vec
     backfacing: Int
     blur: Float
@@ -67,11 +65,11 @@ def _sampled(mixture: Mixture, numbers: Vec) -> Any:
 
 @functools.lru_cache(64)
 def _kernel(palette: Palette, question: Callable[[Mixture, Vec], Any]) -> LaneKernel:
-    def body(query: _Query) -> list[Any]:
+    def body(query: _Query, span: Span) -> list[Any]:
         view = View(unit(query.outgoing), query.backfacing != 0, query.blur)
-        return [question(Mixture(palette, query.start, query.stop, view), query.argument)]
+        return [question(Mixture(palette, span, view), query.argument)]
 
-    return LaneKernel(body, _Query)
+    return LaneKernel(body, _Query, Span)
 
 
 class Bsdf:
@@ -87,12 +85,11 @@ class Bsdf:
         if not isinstance(result, Result) or not isinstance(result[output], ClosureTables):
             raise InputError(f"a Bsdf needs the result of shade, with a closure as its output '{output}'")
         self._size = len(result.arrays[output])
-        self._entries, self._queries = Entries(self._size), Columns(_Query, self._size)
-        self._entries.write(result, output, 0)
-        points = np.sort(np.concatenate([np.empty(0, np.int32), *(piece.points for piece, _ in result.tapes)]))
-        self._queries["start"][points] = self._entries.starts[: len(points)]
-        self._queries["stop"][points] = self._entries.starts[1 : len(points) + 1]
-        self._palette = Palette.of((each for _, tape in result.tapes for each in tape.layouts), self._entries.most)
+        self._entries, self._queries = Entries(self._size, 4, standard_closures()), Columns(_Query, self._size)
+        self._entries.write(result, output)
+        self._palette = Palette.of(
+            (each for _, tape in result.tapes for each in tape.layouts), len(self._entries.words)
+        )
         for name, value, type_ in (
             ("outgoing", outgoing, VECTOR),
             ("backfacing", backfacing, INT),
@@ -135,5 +132,7 @@ class Bsdf:
 
     def _ask(self, question: Any, record: Any) -> Columns:
         answers = Columns(record, self._size)
-        _kernel(self._palette, question).bind([self._queries], [answers], {"entries": self._entries.words})(self._size)
+        _kernel(self._palette, question).bind([self._queries, self._entries.spans], [answers], self._entries.arrays)(
+            self._size
+        )
         return answers

@@ -41,7 +41,10 @@ class Integral:
             fractions.append(position - floor(position))
         strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
         offsets = [sum(corner) for corner in itertools.product(*((0, stride) for stride in strides))]
-        corners = [Vec(*(gather(self.buffer, cell * 3 + (3 * at + k)).as_float() for k in range(3))) for at in offsets]
+        pairs = [
+            (gather(self.buffer, cell * 2 + 2 * at), gather(self.buffer, cell * 2 + (2 * at + 1))) for at in offsets
+        ]
+        corners = [Vec(first.as_half(), (first >> 16).as_half(), second.as_half()) for first, second in pairs]
         for fraction in reversed(fractions):
             corners = [low + (high - low) * fraction for low, high in zip(corners[::2], corners[1::2], strict=True)]
         return corners[0]
@@ -53,7 +56,9 @@ class Integral:
         for row, nodes, index in zip(cells["value"], self.shape, np.indices(self.shape), strict=False):
             row[:count] = index.ravel() / (nodes - 1)
         LaneKernel(self._integrate, _Cell).bind([cells], [cells], {})(count)
-        return np.ascontiguousarray(cells.words.T[:count]).ravel()
+        halves = np.zeros((count, 4), np.float16)  # so that one gather brings two numbers
+        halves[:, :3] = cells["value"].T[:count]
+        return halves.view(np.int32).ravel()
 
     def _integrate(self, cell: _Cell) -> list[_Cell]:
         cosine = maximum(cell.value.x * cell.value.x, 1e-4)

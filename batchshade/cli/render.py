@@ -64,16 +64,20 @@ class Parser(argparse.ArgumentParser):
 def scene_of(file: str, given: argparse.Namespace, folders: Sequence[str] = (), **options: Any) -> Any:
     from batchshade.render import load_scene
 
-    if given.aa < 1 or (given.bounces or 0) < 0:
-        raise InputError("--aa takes a number from 1 up, and --bounces one from 0 up")
+    if (given.bounces or 0) < 0:
+        raise InputError(f"--bounces takes a number from 0 up, not {given.bounces}")
     scene = load_scene(
         file, search_paths=[*(each for path in given.path for each in path.split(os.pathsep)), *folders], **options
     )
     scene.max_bounces = scene.max_bounces if given.bounces is None else min(given.bounces, 2**31 - 1)
+    for warning in scene.warnings:
+        print(warning, file=sys.stderr)
     return scene
 
 
 def settings_of(given: argparse.Namespace) -> dict[str, Any]:
+    if given.aa < 1:
+        raise InputError(f"--aa takes a number from 1 up, not {given.aa}")
     return {
         "width": given.res[0],
         "height": given.res[1],
@@ -121,8 +125,6 @@ def run(argv: Sequence[str]) -> int:
     image_writer(given.image)
     folders = options.folders("searchpath:shader") + options.folders("searchpath:texture")
     scene = scene_of(given.scene, given, folders, checks=checks, width=given.lanes)
-    for warning in scene.warnings:
-        print(warning, file=sys.stderr)
     view = next((view for view in _VIEWS if getattr(given, view)), "albedo" if given.albedo > 0 else None)
     tracer = Tracer(
         scene,
@@ -152,13 +154,10 @@ def run(argv: Sequence[str]) -> int:
             os._exit(_INTERRUPTED)  # an orderly exit would wait for whatever is being compiled
     film.save(given.image)
     if given.runstats:
+        ledger = tracer.ledger
         lines = [f"rendered {total:,} paths in {time.perf_counter() - started:.2f} s", "processor time by stage:"]
-        lines += [f"  {stage:14}{seconds:8.3f} s" for stage, seconds in sorted(tracer.ledger.stage_seconds.items())]
-        print(
-            *lines,
-            "points shaded by group:",
-            *(f"  {line}" for line in tracer.ledger.engines()),
-            sep="\n",
-            file=sys.stderr,
-        )
+        lines += [f"  {stage:14}{seconds:8.3f} s" for stage, seconds in sorted(ledger.stage_seconds.items())]
+        lines.append("points shaded by group:")
+        lines += [f"  {name:28}{points:14,}  {ledger.story(name)}" for name, points in ledger.points.most_common()]
+        print(*lines, sep="\n", file=sys.stderr)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.compiled import compiled
+from batchshade.api.intrinsics import compiled
 from batchshade.render.records import DEAD
 
 Floats = NDArray[np.float32]

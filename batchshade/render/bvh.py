@@ -6,6 +6,7 @@ complement of a leaf's first triangle times eight plus its count.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numba
@@ -14,7 +15,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from batchshade.api.compiled import compiled
+from batchshade.api.intrinsics import compiled, inlined, lowest_bit, splat
 from batchshade.render.records import DEAD, SHADOW
 
 Floats = NDArray[np.float32]
@@ -145,12 +146,7 @@ def _entered(context: Any, node: Any, origin: Any, inverse: Any, limit: Any, dis
 
     def emit(context: Any, code: Any, signature: Any, args: Any) -> Any:
         node, origin, inverse, limit, distances = args
-        eight, lanes = ir.VectorType(ir.FloatType(), _CHILDREN), ir.VectorType(ir.IntType(32), _CHILDREN)
-
-        def spread(value: Any) -> Any:
-            first = code.insert_element(eight(None), value, ir.IntType(32)(0))
-            return code.shuffle_vector(first, first, lanes(None))
-
+        eight, spread = ir.VectorType(ir.FloatType(), _CHILDREN), functools.partial(splat, code, count=_CHILDREN)
         span = [eight(None), spread(limit)]
         for axis in range(3):
             start, scale = code.extract_value(origin, axis), code.extract_value(inverse, axis)
@@ -168,12 +164,7 @@ def _entered(context: Any, node: Any, origin: Any, inverse: Any, limit: Any, dis
     return numba.int64(numba.int64, origin, inverse, numba.float32, numba.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _lowest_bit(context: Any, bits: Any) -> Any:
-    return bits(bits), lambda context, code, _, args: code.cttz(args[0], ir.IntType(1)(1))
-
-
-@numba.njit(inline="always", error_model="numpy")  # type: ignore[untyped-decorator]
+@inlined
 def _crossing(rows: Floats, at: int, origin: Any, direction: Any) -> Any:
     """The distance to a triangle, or -1, by Moller and Trumbore."""
     x, y, z = origin[0] - rows[at, 0], origin[1] - rows[at, 1], origin[2] - rows[at, 2]
@@ -226,7 +217,7 @@ def traverse(
                 continue
             bottom, children = depth, _entered(base + link * nodes.strides[0], origin, inverse, limit, near.ctypes.data)
             while children:
-                child, at = _lowest_bit(children), depth
+                child, at = lowest_bit(children), depth
                 while at > bottom and entries[at - 1] < near[child]:
                     stack[at], entries[at], at = stack[at - 1], entries[at - 1], at - 1
                 stack[at], entries[at] = links[link, _LINKS, child], near[child]

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from batchshade.api import Result
-from batchshade.render.scene import Material
 from batchshade.runtime.journal import Log, LogEntry
 from batchshade.stdlib.shading_globals import RAY_TYPES
 from batchshade.uniformity.statistics import Statistics
@@ -56,9 +55,9 @@ class Ledger:
         self._on_log, self._started, self._reports = on_log or self._keep, time.perf_counter(), set[LogEntry]()
 
     def note_batch(
-        self, material: Material, bounce: int, raytype: int, on: int, size: int, seconds: float, result: Result
+        self, name: str, bounce: int, raytype: int, on: int, size: int, seconds: float, result: Result
     ) -> None:
-        name, counted = material.name, result.stats or Statistics(points=size, active_points=on)
+        counted = result.stats or Statistics(points=size, active_points=on)
         counted.seconds = Counter({result.engine: seconds})  # type: ignore[dict-item]
         with self.lock:
             tally = self.tallies[Place(name, bounce, _NAMES[raytype])]
@@ -84,19 +83,11 @@ class Ledger:
                 self._reports.add(report)
                 self.log.append(entry)
 
-    def engines(self) -> list[str]:
-        """A line for each group, busiest first: its points, and its engine or when it was promoted."""
-        lines = []
-        for name, points in self.points.most_common():
-            promotion = self.promotions.get(name)
-            story = (
-                "interpreted throughout"
-                if self.interpreted[name]
-                else "compiled from the start"
-                if points
-                else "never run"
-            )
-            if promotion and promotion.points_interpreted:
-                story = "promoted after {:.2f} s, at {:.0%} of the render and {:,} points".format(*promotion)
-            lines.append(f"{name:28}{points:14,}  {story}")
-        return lines
+    def story(self, group: str) -> str:
+        """Which engine ran the group, or when it was promoted from one to the other."""
+        promotion = self.promotions.get(group)
+        if promotion and promotion.points_interpreted:
+            return "promoted after {:.2f} s, at {:.0%} of the render and {:,} points".format(*promotion)
+        if not self.points[group]:
+            return "never run"
+        return "interpreted throughout" if self.interpreted[group] else "compiled from the start"

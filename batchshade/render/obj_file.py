@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from array import array
 from collections import defaultdict
@@ -66,7 +67,7 @@ def _fan(words: list[str], lists: dict[str, Any]) -> list[int]:
     if len(words) < 3:
         raise ValueError("a face needs three or more corners")
     first, *rest = (_corner(word, lists) for word in words)
-    return [number for second, third in zip(rest, rest[1:], strict=False) for number in (*first, *second, *third)]
+    return [number for second, third in itertools.pairwise(rest) for number in (*first, *second, *third)]
 
 
 def _corner(word: str, lists: dict[str, Any]) -> list[int]:

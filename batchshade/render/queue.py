@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.compiled import compiled
+from batchshade.api.intrinsics import compiled
 from batchshade.render.records import DEAD, NOTHING
 
 Ints = NDArray[np.int32]

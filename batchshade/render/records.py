@@ -61,13 +61,6 @@ class Index(NamedTuple):
     number: Int
 
 
-class Span(NamedTuple):
-    """Where a hit's flattened closure lies."""
-
-    start: Int
-    stop: Int
-
-
 class Gain(NamedTuple):
     """Light to add to a hit's path."""
 

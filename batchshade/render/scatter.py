@@ -9,13 +9,14 @@ import math
 from typing import Any, NamedTuple
 
 from batchshade.api.lane_kernel import only_fields, row_of
+from batchshade.bsdf.entries import Span
 from batchshade.bsdf.geometry import largest, unit
 from batchshade.bsdf.lobe import BLACK, Scattering, View
 from batchshade.bsdf.mixture import Mixture
 from batchshade.bsdf.palette import Palette
 from batchshade.lanes import Bool, Float, Int, Vec, cond, maximum, minimum, select
 from batchshade.render.lights import LightSample, light_pdf, sample_light, sample_sky, sky_toward
-from batchshade.render.records import CAMERA, DEAD, NOTHING, SHADOW, Gain, Ray, Span
+from batchshade.render.records import CAMERA, DEAD, NOTHING, SHADOW, Gain, Ray
 from batchshade.render.sampler import Progress, Sampler
 from batchshade.render.surface import Globals
 
@@ -39,7 +40,7 @@ def _heuristic(own: Float, other: Float) -> Float:
 
 
 def _mixture(palette: Palette, hit: Ray, span: Span, found: Globals) -> Mixture:
-    return Mixture(palette, *span, View(-hit.direction, found.backfacing != 0, hit.roughness), hit.throughput)
+    return Mixture(palette, span, View(-hit.direction, found.backfacing != 0, hit.roughness), hit.throughput)
 
 
 def _is_worthwhile(color: Vec) -> Bool:

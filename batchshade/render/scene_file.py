@@ -52,7 +52,7 @@ _MOST_DIVISIONS, _MOST_CELLS = 1024, 4096
 def load_scene(path: FilePath, *, search_paths: Iterable[FilePath] = (), **options: Any) -> Scene:
     """From a file, or from XML text. `options` are given to every `Group`.
 
-    Shaders and textures are looked for in `search_paths`, beside the file, in `shaders` there, and in the current folder.
+    Shaders and textures are sought in `search_paths`, beside the file, in `shaders` there, and in the current folder.
     """
     file = os.fspath(path)
     if file.lstrip().startswith("<"):
@@ -176,7 +176,10 @@ class _Reader:
         if name not in self.named:
             self.material = Material(network.name, None, is_light=_TRUTHS[light])
             self.named |= {name: self.material} if name else {}
-        material, group = self.named.get(name, self.material), Group.from_network(for_path_tracing(network), **self.options)
+        material, group = (
+            self.named.get(name, self.material),
+            Group.from_network(for_path_tracing(network), **self.options),
+        )
         assert material
         setattr(material, "displacement" if element.get("type") == "displacement" else "surface", group)
 

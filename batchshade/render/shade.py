@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.api import Group
-from batchshade.api.compiled import CompiledGroup, compiled, flatten, set_raytype, shade_range
+from batchshade.api.compiled import CompiledGroup, flatten, set_raytype, shade_range
+from batchshade.api.intrinsics import compiled
 from batchshade.api.lane_kernel import Columns
 from batchshade.bsdf.entries import Entries
 from batchshade.lanes.primitives import is_varying
@@ -84,28 +85,24 @@ def globals_read(look: Look, renderer: Renderer) -> set[str]:
 
 
 @compiled
-def _shade_queues(handles: NDArray[np.int64], ends: Ints, at: int, closures: Ints, entries: Any, starts: Ints) -> Any:
-    """From hit `at` until Python is needed. Gives the queue and the hit that it reached, and flattening's outcome."""
-    most = 0
+def _shade_queues(handles: NDArray[np.int64], ends: Ints, at: int, closures: Ints, entries: Any, counts: Ints) -> Any:
+    """From hit `at` until Python is needed. Gives the queue and the hit that it reached, and whether all had room."""
     for queue in range(len(ends) - 1):
         handle = handles[queue // QUEUES]
         while at < ends[queue]:
             stop = min(at + _CHUNK, ends[queue])
             if handle == _IN_PYTHON:
-                return queue, at, most
+                return queue, at, True
             if handle == _UNSHADED:
-                for hit in range(at, stop):
-                    starts[hit + 1] = starts[at]
+                counts[at:stop] = 0
             else:
                 set_raytype(handle, 1 << queue % QUEUES >> 1)
                 if shade_range(handle, at, stop):
-                    return queue, at, most
-                outcome = flatten(handle, closures[at:stop], entries, starts[at:])
-                if outcome < 0:
-                    return queue, at, outcome
-                most = max(most, outcome)
+                    return queue, at, True
+                if not flatten(handle, closures, at, stop, entries, counts):
+                    return queue, at, False
             at = stop
-    return -1, at, most
+    return -1, at, True
 
 
 class Shading:
@@ -119,34 +116,30 @@ class Shading:
         ledger: Ledger,
         hits: Columns,
         found: Columns,
-        size: int,
+        entries: Entries,
     ) -> None:
         self.looks, self.renderer, self.settings, self.ledger = looks, renderer, settings, ledger
-        self.hits, self.found, self.size, self.entries = hits, found, size, Entries(size)
-        self._closures = np.zeros(size, np.int32)
+        self.hits, self.found, self.entries = hits, found, entries
+        self._closures = np.zeros(entries.points, np.int32)
         self._handles = np.array([_IN_PYTHON if look.group else _UNSHADED for look in looks], np.int64)
         self._compiled: dict[int, CompiledGroup] = {}
         self._batches: dict[int, Batch] = {}
 
     def run(self, ends: Ints, bounce: int) -> None:
-        at, entries = 0, self.entries
+        at, entries, counts = 0, self.entries, self.entries.spans["length"]
         self._batches.clear()
         while True:
             with self.renderer.textures.lease():
-                queue, reached, outcome = _shade_queues(
-                    self._handles, ends, at, self._closures, entries.words, entries.starts
-                )
-            if not entries.accepts(outcome):
-                continue
+                queue, at, had_room = _shade_queues(self._handles, ends, at, self._closures, entries.words, counts)
             if queue < 0:
                 return
             number, stop = queue // QUEUES, int(ends[queue])
-            if self.settings.engine == "jit" and self._handles[number] == _IN_PYTHON and self._bind(number):
-                at = reached
-                continue
-            if self._in_python(number, 1 << queue % QUEUES >> 1, range(reached, stop), int(ends[-2]), bounce) == "jit":
-                self._bind(number)  # again if points waited, as a kernel is told of open files when it is bound
-            at = stop
+            if not had_room:
+                entries.grow()
+            elif not (self.settings.engine == "jit" and self._handles[number] == _IN_PYTHON and self._bind(number)):
+                if self._in_python(number, 1 << queue % QUEUES >> 1, slice(at, stop), int(ends[-2]), bounce) == "jit":
+                    self._bind(number)  # again if points waited, as a kernel is told of open files when it is bound
+                at = stop
 
     def _batch(self, number: int, count: int, raytype: int) -> Batch:
         if count not in self._batches:
@@ -165,12 +158,12 @@ class Shading:
             return False
         with self.ledger.compiling:
             self._compiled[number] = CompiledGroup(
-                group, self._batch(number, self.size, 0), OUTPUTS, self.renderer, closures=self._closures
+                group, self._batch(number, self.entries.points, 0), OUTPUTS, self.renderer, closures=self._closures
             )
         self._handles[number] = self._compiled[number].handle
         return True
 
-    def _in_python(self, number: int, raytype: int, points: range, count: int, bounce: int) -> str:
+    def _in_python(self, number: int, raytype: int, points: slice, count: int, bounce: int) -> str:
         """Gives the engine that ran."""
         group, material, settings = self.looks[number].group, self.looks[number].material, self.settings
         assert group and material
@@ -178,9 +171,11 @@ class Shading:
         runflags = np.arange(points.start, points.stop, dtype=np.int32)
         options = {"engine": settings.engine, "policy": settings.policy, "stats": settings.counts}
         result = group.shade(batch, runflags, OUTPUTS, renderer=self.renderer, **options)  # type: ignore[arg-type]
-        self.ledger.note_batch(material, bounce, raytype, len(points), count, time.thread_time() - started, result)
+        self.ledger.note_batch(
+            material.name, bounce, raytype, len(runflags), count, time.thread_time() - started, result
+        )
         if result.arrays["Ci"].dtype == np.float32:
-            self.entries.write_emission(result["Ci"][points.start : points.stop], points.start)
+            self.entries.write_emission(result["Ci"], points)
         else:
-            self.entries.write(result, "Ci", points.start)
+            self.entries.write(result, "Ci")
         return result.engine

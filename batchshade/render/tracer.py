@@ -23,7 +23,7 @@ from batchshade.runtime.journal import Log
 from batchshade.runtime.textures import Textures
 
 # Paths in a wave. Kernels want it to stay in the processor's cache, and the interpreter wants long batches.
-_WAVE = {"jit": 1 << 15, "auto": 1 << 15, "interp": 1 << 17}
+_WAVE = {"jit": 1 << 14, "auto": 1 << 14, "interp": 1 << 18}
 _LEAST_WAVE, _MOST_IN_FLIGHT = 1 << 12, 1 << 18
 _SAMPLES_A_PASS = 16
 _LEAST_SKY_SIDE = 32
@@ -50,6 +50,11 @@ class Tracer:
         """An empty one for the whole picture."""
         return Film(Tile(0, 0, self.settings.width, self.settings.height))
 
+    def prepare(self) -> None:
+        """Displace the shapes, build their trees, and tabulate the lights. `render` does this if it must."""
+        if not self._waves:
+            _in_threads([lambda stop: self._prepare()])
+
     def render(self, film: Film | None = None, progress: Callable[[int], object] = lambda samples: None) -> Film:
         """Bring each of the film's pixels up to the settings' samples. `progress` is told of samples as they are added.
 
@@ -59,8 +64,7 @@ class Tracer:
         left, top, width, height = film.tile
         if left + width > settings.width or top + height > settings.height:
             raise InputError(f"{film.tile} does not lie within a picture of {settings.width} by {settings.height}")
-        if not self._waves:
-            _in_threads([lambda stop: self._prepare()])
+        self.prepare()
         try:
             while (done := int(film.counts.min())) < settings.samples:
                 self._pass(film, done, progress)
@@ -112,7 +116,7 @@ class Tracer:
 
 
 def _tabulate_lights(world: World, wave: Wave) -> None:
-    """Each primitive is looked at once, and then chosen by its power. If lights are steady, that is all their shading."""
+    """Each primitive is shaded once, and then chosen by its power. Steady lights need no more shading."""
     table, parts = world.primitives.table, []
     is_sphere, area = table["form"][world.lights] == SPHERE, world.primitives.area[world.lights]
     for start in range(0, len(world.lights), wave.size):

@@ -9,17 +9,17 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from batchshade.api.lane_kernel import Columns, packed
+from batchshade.bsdf.entries import Entries
 from batchshade.render import bvh
 from batchshade.render.accumulate import add_to_paths
 from batchshade.render.camera import camera_rays
 from batchshade.render.intersect import intersect
 from batchshade.render.ledger import SET_UP
 from batchshade.render.queue import DROPPED, QUEUES, enqueue
-from batchshade.render.records import QUAD, SPHERE, TRIANGLE, Gain, Index, Ray, Span
+from batchshade.render.records import QUAD, SPHERE, TRIANGLE, Gain, Index, Ray
 from batchshade.render.sampler import Progress
 from batchshade.render.scatter import emitted, scatter, viewed
 from batchshade.render.shade import Shading
@@ -38,8 +38,10 @@ class Wave:
         self.shadows = [Columns(Ray, size) for _ in range(sum(world.lighting))]
         self.paths, self.order = Columns(Index, size), Columns(Index, size)
         self.paths.fill(size, number=np.arange(size))
-        self.shading = Shading(world.looks, world.renderer, world.settings, world.ledger, self.hits, self.found, size)
-        self.spans = Columns(Span, size, sliding_window_view(self.shading.entries.starts, size))
+        self.entries = Entries(size, world.palette.capacity, world.renderer.closures)
+        self.shading = Shading(
+            world.looks, world.renderer, world.settings, world.ledger, self.hits, self.found, self.entries
+        )
         self.radiance, self.pixels, self.keys = (
             np.zeros((size, 3), np.float32),
             np.zeros(size, np.int32),
@@ -109,8 +111,8 @@ class Wave:
 
     def _respond(self, body: Any, static: tuple[Hashable, ...], rays: list[Columns], count: int) -> None:
         """Run a stage that reads the hits' closures, and add the light that it finds."""
-        palette = self.world.palette.holding(self.shading.entries.most)
-        self._launch(body, (palette, *static), [self.hits, self.spans, self.found], [self.gains, *rays], count)
+        palette = self.world.palette._replace(capacity=len(self.entries.words))
+        self._launch(body, (palette, *static), [self.hits, self.entries.spans, self.found], [self.gains, *rays], count)
         self._add(self.hits, self.gains["color"], count)
 
     def _add(self, rays: Columns, colors: NDArray[np.float32], count: int) -> None:
@@ -126,10 +128,9 @@ class Wave:
         count: int,
         rays: Columns | None = None,
     ) -> None:
-        entries = self.shading.entries
-        key = body, rays or inputs[0], entries.most, len(entries.words)
+        key = body, rays or inputs[0], len(self.entries.words)
         if key not in self._launches:
-            own = {"entries": entries.words, "pixels": self.pixels, "progress": self.progress.words.T}
+            own = self.entries.arrays | {"pixels": self.pixels, "progress": self.progress.words.T}
             kernel = self.world.kernel(body, static, *(each.record for each in inputs))
             self._launches[key] = kernel.bind(
                 inputs, outputs, self.world.arrays | own | {"rays": (rays or self.rays).words}

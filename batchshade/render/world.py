@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.api.lane_kernel import LaneKernel, packed
-from batchshade.bsdf.palette import Palette, standard_closures
+from batchshade.bsdf.palette import Palette
 from batchshade.lanes.graph import Node, walk
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger
@@ -18,11 +18,11 @@ from batchshade.render.primitives import Primitives
 from batchshade.render.records import Gain
 from batchshade.render.scatter import Depths, Lighting
 from batchshade.render.scene import Scene, Shape
+from batchshade.render.services import Services
 from batchshade.render.settings import Settings
 from batchshade.render.shade import OUTPUTS, Look, globals_read
 from batchshade.render.surface import Globals
 from batchshade.runtime.batch import Batch
-from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.tape import Layout
 from batchshade.runtime.textures import Textures
 from batchshade.stdlib.closures import Component
@@ -36,12 +36,7 @@ class World:
     def __init__(self, scene: Scene, settings: Settings, ledger: Ledger, textures: Textures | None) -> None:
         self.scene, self.settings, self.ledger = scene, settings, ledger
         picture = scene.camera, settings.width, settings.height
-        self.renderer = Renderer(
-            transforms=camera.spaces_of(*picture),
-            attributes=camera.attributes_of(*picture, settings.time),
-            textures=Textures(search_paths=filter(None, scene.folders)) if textures is None else textures,
-        )
-        self.renderer.closures = standard_closures()
+        self.renderer = Services(scene, settings, textures)
         self.primitives = primitives = Primitives(list(map(self._geometry, scene.shapes)))
         self.looks, self._numbers = [Look(None, {})], dict[Hashable, int]()
         of_shapes = np.array([self._look(Look(*shape[1:])) for shape in scene.shapes], np.int32)
@@ -94,7 +89,7 @@ class World:
             own = [Layout.of(node, [True] * len(node.args), 1) for node in nodes if isinstance(node.data, Component)]
             layouts += own if variant.has_closures else [Layout(Component("emission", (), ()), (), 1)]
             most = max(most, len(own))
-        return Palette.of(layouts, min(most, 16))
+        return Palette.of(layouts, min(max(4, 1 << (most - 1).bit_length()), 16))
 
     def kernel(self, body: Callable[..., Any], static: tuple[Hashable, ...], *inputs: Any) -> LaneKernel:
         with self.ledger.compiling:

@@ -33,6 +33,7 @@ ROUGH = [
     ('conductor_bsdf(N, T, 0.2, 0.3, color(0.2, 0.4, 1.4), color(3.4, 2.4, 1.8), "ggx")', LOSSY),
     ('dielectric_bsdf(N, T, 1, 1, 0.4, 0.4, 1.5, "ggx")', LOSSLESS),
     (COAT, LOSSY),
+    ('conductor_bsdf(N, T, 0.2, 0.2, 2.9, 3, "ggx", "thinfilm_thickness", 300.0, "thinfilm_ior", 1.5)', LOSSY),
     ('generalized_schlick_bsdf(N, T, 1, 0, 0.3, 0.3, 1, 1, 5, "ggx")', LOSSLESS),
     ('generalized_schlick_bsdf(N, T, 1, 1, 0.4, 0.4, 0.04, 1, 5, "ggx")', LOSSLESS),
     ("sheen_bsdf(N, 1, 0.5)", LOSSY),
@@ -130,6 +131,17 @@ def test_glass_obeys_snell_and_fresnel(shader):
     assert np.allclose(samples.incoming[is_reflected, 0], -0.8 * sine, atol=1e-5)
     assert np.allclose(samples.incoming[~is_reflected, 0], -0.8 * sine / 1.5, atol=1e-5)
     assert np.isinf(samples.pdf).all()
+
+
+def test_a_quarter_wave_film_cancels_the_reflection_of_green():
+    out = bs.compile("""surface lens() {
+        float film = sqrt(1.5);
+        Ci = dielectric_bsdf(N, 0, 1, 0, 0, 0, 1.5, "ggx",
+                             "thinfilm_thickness", u * 545 / 4 / film, "thinfilm_ior", film);
+    }""").shade(bs.Batch(N=(0, 0, 1), u=[0, 1]))
+    bare, coated = Bsdf(out, (0, 0, 1)).albedo()
+    assert bare == pytest.approx(0.04, abs=1e-3)
+    assert coated[1] < 1e-4 and coated[0] > 1e-3 < coated[2]
 
 
 def test_points_that_are_off_give_zeros_and_a_coat_dims_emission(engine):

@@ -1,0 +1,50 @@
+"""What shaders can ask the renderer: the camera, and their object's attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from batchshade.bsdf.palette import standard_closures
+from batchshade.lanes.host import Column
+from batchshade.lanes.primitives import is_varying
+from batchshade.render import camera
+from batchshade.render.scene import Scene
+from batchshade.render.settings import Settings
+from batchshade.runtime import scene as answers
+from batchshade.runtime.batch import Batch
+from batchshade.runtime.renderer import Renderer
+from batchshade.runtime.textures import Textures
+from batchshade.types import Type
+
+
+class Services(Renderer):
+    def __init__(self, scene: Scene, settings: Settings, textures: Textures | None) -> None:
+        picture = scene.camera, settings.width, settings.height
+        super().__init__(
+            transforms=camera.spaces_of(*picture),
+            attributes=camera.attributes_of(*picture, settings.time),
+            textures=Textures(search_paths=filter(None, scene.folders)) if textures is None else textures,
+        )
+        self.closures = standard_closures()
+        # By the identity of a shape's attributes, which the scene keeps alive.
+        self._known: dict[Hashable, dict[Hashable, list[Column]]] = {}
+
+    def scene(self, batch: Batch) -> answers.Scene:
+        key = id(batch.attributes) if batch.attributes else None
+        return _Remembering(self, batch, self._known.setdefault(key, {}))
+
+
+class _Remembering(answers.Scene):
+    """An object's attributes are the same in every batch, and a studio's material asks for dozens."""
+
+    def __init__(self, renderer: Renderer, batch: Batch, known: dict[Hashable, list[Column]]) -> None:
+        super().__init__(renderer, batch)
+        self._known = known
+
+    def attribute(self, type_: Type, owner: str, name: str, index: int | None = None) -> list[Column]:
+        if columns := self._known.get(key := (type_, owner, name, index)):
+            return columns
+        columns = super().attribute(type_, owner, name, index)
+        if name not in ("s", "t") and not any(map(is_varying, columns)):
+            self._known[key] = columns
+        return columns
