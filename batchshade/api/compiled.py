@@ -110,7 +110,8 @@ class CompiledGroup:
         if self._layouts:
             self._tape = tape
         self._point_at_memory()
-        return compile_log(read_journal(tape, *journals.T, host.renderer), host.renderer) if len(journals) else Log()
+        lines = read_journal(tape, journals[:, 0], journals[:, 1], host.renderer) if len(journals) else []
+        return compile_log(lines, host.renderer)
 
     def _point_at_memory(self) -> None:
         kernel, block = self._kernel, self._block

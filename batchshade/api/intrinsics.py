@@ -7,9 +7,13 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 _WORD, _LONG = ir.IntType(32), ir.IntType(64)
+
+
+def intrinsic(function: Any) -> Any:
+    return numba.extending.intrinsic(function)
 
 
 def compiled(function: Any) -> Any:

@@ -167,7 +167,7 @@ class LaneKernel:
 
 
 def _written(record: Any) -> Iterator[tuple[int, Any]]:
-    for value, (cls, rows) in zip(record, _fields(type(record)).values(), strict=True):
+    for value, (cls, rows) in zip(record, _fields(record.__class__).values(), strict=True):
         if value is not None:
             scalars = value if isinstance(value, tuple) else [value] * len(rows)
             for row, scalar in zip(rows, scalars, strict=True):
@@ -177,4 +177,4 @@ def _written(record: Any) -> Iterator[tuple[int, Any]]:
 
 def only_fields(record: type[Record], **fields: Any) -> Record:
     """A record for a kernel to return, which leaves its other fields alone."""
-    return record(**dict.fromkeys(_fields(record)) | fields)
+    return record(**dict.fromkeys(typing.get_type_hints(record)) | fields)

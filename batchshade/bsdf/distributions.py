@@ -6,15 +6,15 @@ import math
 from typing import Any, NamedTuple
 
 from batchshade.bsdf.geometry import TINY, around_pole, mirrored, root, unit
-from batchshade.lanes import Bool, Float, Vec, clamp, cond, loop, maximum, minimum, select, sqrt
+from batchshade.lanes import Bool, Float, Int, Vec, clamp, cond, loop, maximum, minimum, select, sqrt
 from batchshade.stdlib.approximation import polynomial
 from batchshade.stdlib.exponential import erf, exp, log
 
 # Giles, "Approximating the erfinv function".
-_CENTRE = (1.50140941, 0.246640727, -4.17768164e-3, -1.25372503e-3, 2.1858087e-4, -4.39150654e-6, -3.5233877e-6)
-_TAILS = (2.83297682, 1.00167406, 9.43887047e-3, -7.6224613e-3, 5.73950773e-3, -3.67342844e-3, 1.34934322e-3)
-_CENTRE += (3.43273939e-7, 2.81022636e-8)  # type: ignore[assignment]
-_TAILS += (1.00950558e-4, -2.00214257e-4)  # type: ignore[assignment]
+_CENTRE = [1.50140941, 0.246640727, -4.17768164e-3, -1.25372503e-3, 2.1858087e-4, -4.39150654e-6, -3.5233877e-6]
+_CENTRE += [3.43273939e-7, 2.81022636e-8]
+_TAILS = [2.83297682, 1.00167406, 9.43887047e-3, -7.6224613e-3, 5.73950773e-3, -3.67342844e-3, 1.34934322e-3]
+_TAILS += [1.00950558e-4, -2.00214257e-4]
 _NEWTON_STEPS = 3
 
 
@@ -108,7 +108,7 @@ def _visible_beckmann(view: Vec, u: Float, v: Float) -> Vec:
         excess = 1 + x + bump * exp(-slope * slope) - target
         return count + 1, clamp(x - excess / maximum(1 - slope * tangent, 1e-3), -1, limit)
 
-    toward = _inverse_erf(loop(lambda state: state[0] < _NEWTON_STEPS, step, (0, guess))[1])
+    toward = _inverse_erf(loop(lambda state: state[0] < _NEWTON_STEPS, step, (Int.of(0), guess))[1])
     aside = _inverse_erf(2 * v - 1)
     x, y = select(sine > 1e-9, (view.x / sine, view.y / sine), (1.0, 0.0))
     return Vec(y * aside - x * toward, -y * toward - x * aside, Float.of(1))

@@ -52,7 +52,7 @@ def filmed(base: Callable[[Float, Float], Vec], index: Float, film: tuple[Float,
     def interfering() -> Vec:
         inside, above = root(1 - (1 - cosine * cosine) / (own * own)), dielectric(cosine, own)
         # Reflection off a denser medium turns the phase by half, which the top one always is.
-        sign = select(index > own, 2.0, -2.0)
+        sign: Float = select(index > own, 2.0, -2.0)
 
         def channel(below: Float, wavelength: Float) -> Float:
             crossed = sign * root(above * below) * cos(2 * math.tau * own * thickness * inside / wavelength)

@@ -64,7 +64,7 @@ class Mixture:
         return loop(
             lambda state: state[0] <= self.span.length,
             lambda state: (state[0] + 1, step(state[1], state[0])),
-            (1, initial),
+            (Int.of(1), initial),
         )[1]
 
     def _own_weight(self, number: Int) -> Vec:
@@ -85,7 +85,7 @@ class Mixture:
                 before = self.span.read(number, ARGUMENTS).to_int()
                 taken = stopped - cond(before == 0, lambda: BLACK, lambda: self._stopped[before])
                 share = taken.map(lambda part, whole: select(whole != 0, part / whole, 0.0), weight)
-                return (light - share).map(lambda left, most: clamp(left, 0, most), light)
+                return light.map(lambda most, part: clamp(most - part, 0, most), share)
 
             self._light[number] = cond(is_layer, past_top, lambda: light)
             weight, cover = weight * light, select(is_layer, number, under)
@@ -95,7 +95,7 @@ class Mixture:
             return lobe.emission, lobe.albedo(), lobe.opacity(), Float.of(least)
 
         glow, own, opacity, least = self.palette.with_lobe(
-            self.span, number, self.view, facts, lambda: (BLACK, BLACK, BLACK, 0)
+            self.span, number, self.view, facts, lambda: (BLACK, BLACK, BLACK, BLACK.x)
         )
         self._chances[number] = chance = mean((weight * self.importance).map(abs) * own.map(maximum, least))
         if self.palette.is_layered:

@@ -71,4 +71,4 @@ class Integral:
             numbers = self.integrand(outgoing, place / _SAMPLES, turn - floor(turn), *cell.value[1 : len(self.shape)])
             return index + 1, total + Vec.of([*numbers, 0, 0][:3])
 
-        return [_Cell(loop(lambda state: state[0] < _SAMPLES, step, (0, Vec.of(0)))[1] / _SAMPLES)]
+        return [_Cell(loop(lambda state: state[0] < _SAMPLES, step, (Int.of(0), Vec.of(0)))[1] / _SAMPLES)]

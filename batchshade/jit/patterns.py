@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from batchshade.jit.abi import Resources, Word
-from batchshade.jit.code import Module, Operand, i32, lanes_of, numbers
-from batchshade.jit.emit import Emitter, Unit
-from batchshade.jit.entry import _Entry
+from batchshade.jit.abi import Resources
+from batchshade.jit.code import Operand, i32, lanes_of, numbers
+from batchshade.jit.emit import Emitter
+from batchshade.jit.entry import emit_kernel
 from batchshade.jit.kernel import Kernel
 from batchshade.lanes.graph import Node
 from batchshade.lanes.host import Buffer
@@ -46,9 +46,4 @@ class _Emitter(Emitter):
 
 class PatternedKernel(Kernel):
     def emit(self) -> tuple[str, Resources]:
-        resources = Resources(Word.FIRST_INPUT + 2 * (len(self.signature.inputs) + len(self.signature.outputs)))
-        unit = Unit(Module(self.target, self.width), resources)
-        entry = _Entry(unit, self.function, self.signature)
-        entry.emitter.__class__ = _Emitter
-        entry.emit()
-        return unit.module.text(), resources
+        return emit_kernel(self.function, self.signature, self.target, self.width, _Emitter)

@@ -12,10 +12,9 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from batchshade.api.intrinsics import compiled, inlined, lowest_bit, splat
+from batchshade.api.intrinsics import compiled, inlined, intrinsic, lowest_bit, splat
 from batchshade.render.records import DEAD, SHADOW
 
 Floats = NDArray[np.float32]
@@ -140,7 +139,7 @@ def _build(boxes: Floats, order: Ints, nodes: Floats, links: Ints, runs: Ints) -
     return used
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _entered(context: Any, node: Any, origin: Any, inverse: Any, limit: Any, distances: Any) -> Any:
     """A bit for each child whose box the ray enters before `limit`. Writes where at the address `distances`."""
 

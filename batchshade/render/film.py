@@ -21,7 +21,7 @@ class Tile(NamedTuple):
     left: int
     top: int
     width: int
-    height: int  # type: ignore[assignment]
+    height: int
 
 
 class Film:

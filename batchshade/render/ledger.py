@@ -58,7 +58,7 @@ class Ledger:
         self, name: str, bounce: int, raytype: int, on: int, size: int, seconds: float, result: Result
     ) -> None:
         counted = result.stats or Statistics(points=size, active_points=on)
-        counted.seconds = Counter({result.engine: seconds})  # type: ignore[dict-item]
+        counted.seconds = Counter({result.engine: seconds})
         with self.lock:
             tally = self.tallies[Place(name, bounce, _NAMES[raytype])]
             tally.batches += 1

@@ -79,10 +79,14 @@ def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) 
     for start in range(0, len(corners), _FACES_AT_ONCE):
         part = slice(start, start + _FACES_AT_ONCE)
         points, (u, v) = corners[part].reshape(-1, 3), uvs[part].reshape(-1, 2).T
-        inputs = {"N": normals[part].reshape(-1, 3), "Ng": facing[part].reshape(-1, 3), "I": normalized(points - eye)}
+        inputs: dict[str, Any] = {
+            "N": normals[part].reshape(-1, 3),
+            "Ng": facing[part].reshape(-1, 3),
+            "I": normalized(points - eye),
+        }
         moved = move(
             Batch(P=points, u=u, v=v, surfacearea=area, raytype="displacement", attributes=shape.attributes, **inputs)
-        )  # type: ignore[arg-type]
+        )
         points[:] = np.where(np.isfinite(moved), moved, points)
 
     def summed(values: NDArray[Any]) -> NDArray[Any]:

@@ -63,7 +63,7 @@ class Primitives:
         corners = np.stack([corner, corner + a, corner + b, corner + a + b], axis=1)
         self._add_flat(start, corners, 2)
         self._set(start, u=np.tile([0, 1, 0], (len(a), 1)), v=np.tile([0, 0, 1], (len(a), 1)))
-        return start + self._cluster(QUAD, corners.min(axis=1), corners.max(axis=1))
+        return np.asarray(start + self._cluster(QUAD, corners.min(axis=1), corners.max(axis=1)))
 
     def _add_meshes(self, meshes: Sequence[Mesh]) -> NDArray[Any]:
         start, every = self.first_triangle, []

@@ -31,7 +31,7 @@ def scene_report(scene: Scene, **settings: Any) -> Report:
     """Renders the scene several times, on one thread, with these `Settings`."""
 
     def run(**own: Any) -> tuple[Ledger, float]:
-        tracer = Tracer(scene, **settings | own | {"threads": 1})
+        tracer = Tracer(scene, **settings | own | dict[str, Any](threads=1))
         tracer.prepare()
         started = time.process_time()
         tracer.render()

@@ -68,7 +68,9 @@ def load_scene(path: FilePath, *, search_paths: Iterable[FilePath] = (), **optio
 class _Reader:
     def __init__(self, file: str, search_paths: Iterable[FilePath], options: dict[str, Any]) -> None:
         self.file, self.folder, self.options = file, os.path.dirname(file), options
-        self.scene = Scene(folders=[*map(os.fspath, search_paths), self.folder, os.path.join(self.folder, "shaders")])
+        self.scene = Scene(
+            folders=[*(os.fspath(each) for each in search_paths), self.folder, os.path.join(self.folder, "shaders")]
+        )
         self.named: dict[str, Material] = {}
         self.material: Material | None = None
         self.attributes: dict[str, Typed] = {}

@@ -107,7 +107,7 @@ class Wave:
         self._launch(surface, (self.forms, self.world.wanted), [self.order], [self.hits, self.found], count, rays)
         self.shading.run(self.ends, bounce)
         self._charge("shade")
-        return count
+        return int(count)
 
     def _respond(self, body: Any, static: tuple[Hashable, ...], rays: list[Columns], count: int) -> None:
         """Run a stage that reads the hits' closures, and add the light that it finds."""

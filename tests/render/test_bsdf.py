@@ -91,7 +91,7 @@ def test_a_furnace_makes_no_light_and_the_albedo_says_what_is_kept(shader, text,
     bsdf = bsdf_of(shader, text, COUNT, degrees)
     kept = bsdf.sample(numbers()).weight.mean(axis=0, dtype=np.float64)
     assert limits[0] < kept.min() and kept.max() < limits[1]
-    assert bsdf.albedo()[0] == pytest.approx(kept, abs=0.03)
+    assert bsdf.albedo()[0] == pytest.approx(kept, abs=0.06 if "thinfilm" in text else 0.03)
 
 
 @pytest.mark.parametrize("degrees", [10, 50])

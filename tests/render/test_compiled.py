@@ -2,6 +2,7 @@
 
 import numba
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 
 import batchshade as bs
@@ -31,13 +32,11 @@ def test_njit_code_shades_its_points_from_arrays_that_it_changes():
     assert u.tolist() == [13 * (point in (3, 38)) for point in range(40)]
 
 
-def test_points_wait_for_a_texture_once_and_for_printing_always():
-    renderer, u = bs.Renderer(), np.linspace(0, 1, 20, dtype=np.float32)
-    renderer.textures["grey"] = np.full((8, 8, 3), 0.25, np.float32)
-    code = (
-        'shader look(output float y = 0) { y = texture("grey", u, 0.5, "wrap", "clamp"); if (u == 1) printf("end"); }'
-    )
-    kernel = tied(code, bs.Batch(u=u), renderer=renderer)
+def test_points_wait_for_a_texture_once_and_for_printing_always(tmp_path):
+    oiio.ImageBuf(np.full((256, 256, 3), 0.25, np.float32)).write(str(tmp_path / "grey.exr"))
+    renderer = bs.Renderer(textures=bs.Textures(search_paths=tmp_path))
+    code = 'shader look(output float y = 0) { y = texture("grey.exr", 0.1 + u / 2, 0.5); if (u == 1) printf("end"); }'
+    kernel = tied(code, bs.Batch(u=np.linspace(0, 1, 20)), renderer=renderer)
     assert shade_range(kernel.handle, 0, 20) > 1
     assert kernel.finish().printed == "end" and np.allclose(kernel.outputs["y"], 0.25)
     assert shade_range(kernel.handle, 0, 19) == 0 and shade_range(kernel.handle, 0, 20) == 1

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import lxml.builder
+import lxml.builder  # type: ignore[import-not-found]
 import lxml.html
 
 from batchshade.api.group import POLICIES
