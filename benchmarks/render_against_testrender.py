@@ -30,7 +30,7 @@ CASES = {
     "microfacet": "-r 320 240 -aa 8 scene.xml",
     "veachmis": "-r 320 240 -aa 16 veach.xml",
     "mx-layer": "-r 320 240 -aa 6 scene.xml",
-    "production": "-r 320 240 -aa 8 production.xml",
+    "production": "-r 320 240 -aa 6 production.xml",
 }
 
 

@@ -17,9 +17,9 @@ DUST = {"fresh": (0.45, 0.41, 0.35), "old": (0.3, 0.27, 0.22), "amount": 0.6}
 KINDS = {
     "paint": ("plaster", 0.85, RUST, {"roughness": 0.35, "coat": 1.0}),
     "steel": ("grain", 0.1, RUST, {"metalness": 1.0, "roughness": 0.3, "anisotropy": 0.7}),
-    "masonry": ("bricks", 0.4, MOSS, {"roughness": 0.7, "bump": 0.01}),
-    "cloth": ("weave", 0.75, DUST, {"specular": 0.0, "fuzz": 0.8, "bump": 0.004}),
-    "timber": ("grain", 0.6, DUST, {"roughness": 0.45, "coat": 0.5, "bump": 0.002}),
+    "masonry": ("bricks", 0.4, MOSS, {"roughness": 0.7, "relief": 0.01}),
+    "cloth": ("weave", 0.75, DUST, {"specular": 0.0, "fuzz": 0.8, "relief": 0.004}),
+    "timber": ("grain", 0.6, DUST, {"roughness": 0.45, "coat": 0.5, "relief": 0.002}),
     "brass": ("plaster", 0.55, MOSS, {"metalness": 1.0, "roughness": 0.2, "coat": 0.4}),
     "plastic": ("weave", 0.9, DUST, {"roughness": 0.25}),
     "lantern": ("bricks", 0.3, DUST, {"roughness": 0.5, "glow": 0.8}),

@@ -11,7 +11,7 @@
     float repeat_u 7; float repeat_v 9; shader studio_place place;
     string filename "textures/bricks.tx"; color tint 0.70 0.68 0.65; shader studio_image image;
     color fresh 0.12 0.20 0.04; color old 0.05 0.09 0.03; float frequency 2.43; shader studio_wear wear;
-    float roughness 0.586; float bump 0.01; shader studio_surface surface;
+    float roughness 0.586; float relief 0.01; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -29,7 +29,7 @@
     float repeat_u 14; float repeat_v 3; shader studio_place place;
     string filename "textures/bricks.tx"; color tint 1.00 0.50 0.36; shader studio_image image;
     color fresh 0.12 0.20 0.04; color old 0.05 0.09 0.03; float frequency 4.82; shader studio_wear wear;
-    float roughness 0.605; float bump 0.01; shader studio_surface surface;
+    float roughness 0.605; float relief 0.01; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -65,7 +65,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/weave.tx"; color tint 1.32 0.35 1.40; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 4.05; shader studio_wear wear;
-    float specular 0; float fuzz 0.8; float bump 0.004; shader studio_surface surface;
+    float specular 0; float fuzz 0.8; float relief 0.004; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -123,7 +123,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/grain.tx"; color tint 1.40 1.09 0.56; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 4.69; shader studio_wear wear;
-    float roughness 0.448; float coat 0.5; float bump 0.002; shader studio_surface surface;
+    float roughness 0.448; float coat 0.5; float relief 0.002; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -159,7 +159,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/bricks.tx"; color tint 1.40 1.14 0.84; shader studio_image image;
     color fresh 0.12 0.20 0.04; color old 0.05 0.09 0.03; float frequency 2.64; shader studio_wear wear;
-    float roughness 0.631; float bump 0.01; shader studio_surface surface;
+    float roughness 0.631; float relief 0.01; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -217,7 +217,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/weave.tx"; color tint 0.35 1.36 1.40; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 4.42; shader studio_wear wear;
-    float specular 0; float fuzz 0.8; float bump 0.004; shader studio_surface surface;
+    float specular 0; float fuzz 0.8; float relief 0.004; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -271,7 +271,7 @@
     float repeat_u 1; float repeat_v 1; shader studio_place place;
     string filename "textures/grain.tx"; color tint 1.40 1.01 0.56; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 3.9; shader studio_wear wear;
-    float roughness 0.431; float coat 0.5; float bump 0.002; shader studio_surface surface;
+    float roughness 0.431; float coat 0.5; float relief 0.002; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -311,7 +311,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/bricks.tx"; color tint 1.40 1.01 0.84; shader studio_image image;
     color fresh 0.12 0.20 0.04; color old 0.05 0.09 0.03; float frequency 3.56; shader studio_wear wear;
-    float roughness 0.671; float bump 0.01; shader studio_surface surface;
+    float roughness 0.671; float relief 0.01; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -365,7 +365,7 @@
     float repeat_u 1; float repeat_v 1; shader studio_place place;
     string filename "textures/weave.tx"; color tint 1.40 1.19 0.35; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 4.54; shader studio_wear wear;
-    float specular 0; float fuzz 0.8; float bump 0.004; shader studio_surface surface;
+    float specular 0; float fuzz 0.8; float relief 0.004; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -423,7 +423,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/grain.tx"; color tint 1.40 1.03 0.56; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 4.04; shader studio_wear wear;
-    float roughness 0.422; float coat 0.5; float bump 0.002; shader studio_surface surface;
+    float roughness 0.422; float coat 0.5; float relief 0.002; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -459,7 +459,7 @@
     float repeat_u 1; float repeat_v 1; shader studio_place place;
     string filename "textures/bricks.tx"; color tint 1.40 1.12 0.84; shader studio_image image;
     color fresh 0.12 0.20 0.04; color old 0.05 0.09 0.03; float frequency 3.35; shader studio_wear wear;
-    float roughness 0.65; float bump 0.01; shader studio_surface surface;
+    float roughness 0.65; float relief 0.01; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -517,7 +517,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/weave.tx"; color tint 0.35 1.20 1.40; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 3.24; shader studio_wear wear;
-    float specular 0; float fuzz 0.8; float bump 0.004; shader studio_surface surface;
+    float specular 0; float fuzz 0.8; float relief 0.004; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -575,7 +575,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/grain.tx"; color tint 1.40 0.88 0.56; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 3; shader studio_wear wear;
-    float roughness 0.412; float coat 0.5; float bump 0.002; shader studio_surface surface;
+    float roughness 0.412; float coat 0.5; float relief 0.002; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -611,7 +611,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/bricks.tx"; color tint 1.40 0.97 0.84; shader studio_image image;
     color fresh 0.12 0.20 0.04; color old 0.05 0.09 0.03; float frequency 2.84; shader studio_wear wear;
-    float roughness 0.648; float bump 0.01; shader studio_surface surface;
+    float roughness 0.648; float relief 0.01; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;
@@ -669,7 +669,7 @@
     float repeat_u 3; float repeat_v 1.5; shader studio_place place;
     string filename "textures/weave.tx"; color tint 0.64 1.40 0.35; shader studio_image image;
     color fresh 0.45 0.41 0.35; color old 0.30 0.27 0.22; float amount 0.6; float frequency 4.75; shader studio_wear wear;
-    float specular 0; float fuzz 0.8; float bump 0.004; shader studio_surface surface;
+    float specular 0; float fuzz 0.8; float relief 0.004; shader studio_surface surface;
     connect context.variation place.variation;
     connect context.detail image.detail; connect context.blur image.blur; connect context.variation image.variation; connect context.age image.age;
     connect place.s image.s; connect place.t image.t;

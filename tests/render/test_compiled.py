@@ -33,8 +33,8 @@ def test_njit_code_shades_its_points_from_arrays_that_it_changes():
 
 
 def test_points_wait_for_a_texture_once_and_for_printing_always(tmp_path):
-    oiio.ImageBuf(np.full((256, 256, 3), 0.25, np.float32)).write(str(tmp_path / "grey.exr"))
-    renderer = bs.Renderer(textures=bs.Textures(search_paths=tmp_path))
+    oiio.ImageBuf(np.full((1024, 1024, 1), 0.25, np.float16)).write(str(tmp_path / "grey.exr"))
+    renderer = bs.Renderer(textures=bs.Textures(4 << 20, tmp_path))  # too small to load it all beforehand
     code = 'shader look(output float y = 0) { y = texture("grey.exr", 0.1 + u / 2, 0.5); if (u == 1) printf("end"); }'
     kernel = tied(code, bs.Batch(u=np.linspace(0, 1, 20)), renderer=renderer)
     assert shade_range(kernel.handle, 0, 20) > 1
