@@ -11,8 +11,8 @@ from batchshade.ir.network import Network
 from batchshade.jit.abi import Signature
 from batchshade.jit.costs import emitting_seconds, generating_seconds
 from batchshade.jit.kernel import Kernel
-from batchshade.lanes.graph import LocalArray, Node, function_size, walk
-from batchshade.lanes.host import POINT_INDEX
+from batchshade.lanes.graph import Ask, LocalArray, Loop, Node, Statement, function_size, walk
+from batchshade.lanes.host import POINT_INDEX, Depends
 from batchshade.lower import Options, lower
 from batchshade.lower.layer import interactive_value
 from batchshade.optimize import optimize
@@ -53,6 +53,12 @@ class Variant:
         words = sum(array.length for array in {node.data for node in nodes if isinstance(node.data, LocalArray)})
         return max(1, min(INTERPRETED_PIECE, _MOST_ARRAY_WORDS // (words + 1)))
 
+    @cached_property
+    def _traces_often(self) -> bool:
+        """A kernel would run a point again for each of its rays, so then the interpreter is the quicker."""
+        body = self.function.body
+        return _traces(body) > 2 or any(_traces(each.body) for each in walk(body) if isinstance(each, Loop))
+
     @property
     def is_compiling(self) -> bool:
         return self._compiler is not None and self._compiler.is_alive()
@@ -68,6 +74,8 @@ class Variant:
 
         Emitting comes first and is cheap. It gives the cache's key, and a kernel that is cached costs nothing more.
         """
+        if self._traces_often:
+            return
         seconds, statements = self.seconds_interpreted + seconds_ahead, function_size(self.function)
         pays_in_full = seconds > emitting_seconds(statements) + generating_seconds(statements)
         pays_to_look = seconds > emitting_seconds(statements) and signature not in self._emitted
@@ -86,3 +94,7 @@ class Variant:
             with deep_recursion():
                 self._emitted[signature] = Kernel(self.function, signature, self.width)
         return self._emitted[signature]
+
+
+def _traces(block: Sequence[Statement]) -> int:
+    return sum(isinstance(each, Ask) and each.service.depends is Depends.POINT_ON_DEMAND for each in walk(block))

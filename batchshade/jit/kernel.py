@@ -250,17 +250,21 @@ class Launch:
             asked.setdefault(question.service, []).append(columns)
         for service, parts in asked.items():
             columns = [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
-            first = np.sort(distinct_rows(columns)[0])
+            first = np.argsort(columns[0]) if service.per_point else np.sort(distinct_rows(columns)[0])
             keys = [column[first] for column in columns]
             answers = self.host.answer(service, keys)
             if service.depends is not Depends.MISS:
-                before = self._memo(service)
-                memo = self.memos[service] = before.extended(keys, answers)
-                if len(memo) > _MOST_ANSWERS_KEPT:
-                    continue
-                if service.depends is Depends.NOTHING:  # it outlives the call, and so must its strings
-                    memo.strings = before.strings | hold(memo.rows[len(before) :])
-                self._kept(service)[service] = memo
+                self._remember(service, keys, answers)
+
+    def _remember(self, service: Service, keys: list[Column], answers: list[Column]) -> None:
+        words = [column.view(np.int32) for column in np.broadcast_arrays(*keys, *answers)]
+        rows = np.stack(words, axis=-1).reshape(-1, len(words))
+        memo = self.memos[service] = self._memo(service).extended(rows, len(keys))
+        if memo.count <= _MOST_ANSWERS_KEPT and not service.per_point:
+            if service.depends is Depends.NOTHING:  # it outlives the call, and so must its strings
+                memo.strings |= hold(rows)
+            memo.is_shared = True
+            self._kept(service)[service] = memo
 
 
 _NOTHING_KNOWN = Memo()

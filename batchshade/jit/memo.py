@@ -17,32 +17,36 @@ Words = NDArray[np.int32]
 
 
 class Memo:
-    """Immutable, so that threads can share it. Word 0 is the mask of slots; a slot is a flag, a key and an answer."""
+    """Word 0 is the mask of slots; a slot is a flag, a key and an answer. One that threads share must not change."""
 
-    def __init__(self, rows: Words | None = None, key_length: int = 0) -> None:
-        self.rows = np.empty((0, 0), np.int32) if rows is None else rows
+    def __init__(self, words: Words | None = None, count: int = 0) -> None:
+        self.words, self.count = np.zeros(2, np.int32) if words is None else words, count
         self.strings: Held = {}
-        if rows is None:
-            self.words = np.zeros(2, np.int32)
-            return
-        capacity = 1 << (2 * len(rows)).bit_length()
-        self.words = np.zeros(1 + capacity * (1 + rows.shape[1]), np.int32)
-        self.words[0] = capacity - 1
-        slots, owner = self.words[1:].reshape(capacity, -1), np.empty(capacity, np.intp)
+        self.is_shared = words is None
+
+    def extended(self, rows: Words, key_length: int) -> Memo:
+        """With these rows too: the same memo, if it is not shared and has room."""
+        count, memo = self.count + len(rows), self
+        if self.is_shared or 2 * count > self.words[0]:
+            capacity = 1 << (2 * count).bit_length()
+            memo = Memo(np.zeros(1 + capacity * (1 + rows.shape[1]), np.int32))
+            memo.words[0], memo.strings = capacity - 1, dict(self.strings)
+            if self.count:
+                rows = np.vstack([self._slots[self._slots[:, 0] != 0, 1:], rows])
+        slots, owner = memo._slots, np.empty(len(memo._slots), np.intp)
         pending, at = np.arange(len(rows)), _hash(np.zeros(len(rows), np.int32), rows.T[:key_length])
         while len(pending):
-            at &= capacity - 1
+            at &= len(slots) - 1
             owner[at] = pending
             placed = (owner[at] == pending) & (slots[at, 0] == 0)
             slots[at[placed], 0], slots[at[placed], 1:] = 1, rows[pending[placed]]
             pending, at = pending[~placed], at[~placed] + 1
+        memo.count = count
+        return memo
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def extended(self, keys: Sequence[Any], answers: Sequence[Any]) -> Memo:
-        rows = np.stack([column.view(np.int32) for column in np.broadcast_arrays(*keys, *answers)], axis=-1)
-        return Memo(np.vstack([self.rows, rows] if len(self) else [rows]), len(keys))
+    @property
+    def _slots(self) -> Words:
+        return self.words[1:].reshape(self.words[0] + 1, -1)
 
 
 def _hash(seed: Any, keys: Any) -> Any:

@@ -65,8 +65,11 @@ class Line(NamedTuple):
 def read_journal(tape: Tape, points: NDArray[np.int32], heads: Handles, renderer: Renderer) -> list[Line]:
     """The lines of one piece, from each point's latest record."""
     only_faults = all(layout.site.is_fault for layout in tape.layouts if isinstance(layout.site, Entry))
-    counts = dict.fromkeys(range(len(heads)), 1)
-    if only_faults:
+    if not only_faults:
+        counts = dict.fromkeys(range(len(heads)), 1)
+    elif (heads == heads[0]).all():
+        counts = {int(points.argmin()): len(heads)}
+    else:
         # A fault on every point is common, as when a texture is missing, so points that say the same are read once.
         _, first, repeats = np.unique(_signatures(tape, heads), return_index=True, return_counts=True)
         counts = dict(zip(first.tolist(), repeats.tolist(), strict=True))
