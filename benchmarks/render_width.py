@@ -24,9 +24,9 @@ def timed(scene, lanes, size, samples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", nargs=2, type=int, default=(512, 512))
-    parser.add_argument("--samples", type=int, default=4)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--size", nargs=2, type=int, default=(320, 240))
+    parser.add_argument("--samples", type=int, default=16)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--stages", action="store_true", help="print each stage's seconds")
     given = parser.parse_args()
     print(f"{'scene':10}{'depth':12}{'width 1':>10}{'vector':>10}{'whole':>9}{'shading':>9}")

@@ -21,6 +21,7 @@ from batchshade.api.intrinsics import (
     load,
     lowest_bit,
     masked,
+    prefetch,
     product,
     ramp,
     store,
@@ -166,6 +167,8 @@ def _walk(
         if count == room[0] or ARGUMENTS + scalars > room[1]:
             return -1
         entry, count = entries + count * steps[0], count + 1
+        for word in range(ARGUMENTS + scalars if len(lanes) > 1 else 0):
+            prefetch(entry + word * step + 2 * _ROW)
         store(entry + KIND * step, masked(live, ramp(lanes, bits_of(kind), 0)))
         store(entry + UNDER * step, ramp(lanes, bits_of(under), 0))
         _store_weight(entry + WEIGHT * step, step, live, red, green, blue)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import models, register_model
 
 _WORD, _LONG = ir.IntType(32), ir.IntType(64)
@@ -97,6 +98,19 @@ def store(context: Any, address: Any, vector: Any) -> Any:
         return address
 
     return _emitted(numba.int64(numba.int64, vector), emit)
+
+
+@intrinsic
+def prefetch(context: Any, address: Any) -> Any:
+    def emit(code: Any, _: Any, address: Any) -> Any:
+        pointer = code.inttoptr(address, _WORD.as_pointer())
+        type_ = ir.FunctionType(ir.VoidType(), [pointer.type, _WORD, _WORD, _WORD])
+        code.call(
+            cgutils.get_or_insert_function(code.module, type_, "llvm.prefetch.p0"), [pointer, *map(_WORD, (0, 3, 1))]
+        )
+        return address
+
+    return _emitted(numba.int64(numba.int64), emit)
 
 
 @intrinsic

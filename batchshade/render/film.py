@@ -14,7 +14,11 @@ from batchshade.frontend.files import FilePath
 from batchshade.render.accumulate import add_to_pixels
 
 _FOR_DISPLAY = (".png", ".jpg", ".jpeg", ".gif")
-_MOST_PIXELS = 1 << 28
+_MOST_PIXELS, _LARGEST_HALF = 1 << 28, 65504
+_LINEAR = np.linspace(0, 1, 1 << 16)
+_SRGB = np.rint(255 * np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)).astype(
+    np.uint8
+)
 
 
 class Tile(NamedTuple):
@@ -49,10 +53,12 @@ class Film:
 
         file, pixels, writer = os.fspath(path), self.pixels, image_writer(path)
         is_shown = file.lower().endswith(_FOR_DISPLAY)
-        pixels = pixels.clip(0, 1) if is_shown else pixels.clip(-65504, 65504)
         if is_shown:
-            pixels = np.where(pixels < 0.0031308, 12.92 * pixels, 1.055 * pixels ** (1 / 2.4) - 0.055)
+            pixels = _SRGB.take((pixels.clip(0, 1, out=pixels) * (len(_SRGB) - 1) + 0.5).astype(np.uint16))
+        else:
+            pixels.clip(-_LARGEST_HALF, _LARGEST_HALF, out=pixels)
         spec = OpenImageIO.ImageSpec(self.tile.width, self.tile.height, 3, "uint8" if is_shown else "half")
+        spec["png:compressionLevel"] = 1  # noise hardly compresses, and Ctrl-C waits for this
         if not (writer.open(file, spec) and writer.write_image(pixels) and writer.close()):
             raise InputError(f"cannot write '{file}': {writer.geterror()}")
 
