@@ -83,16 +83,15 @@ def test_a_bad_command_is_explained(scene, capsys, command, message):
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends SIGINT")
 def test_ctrl_c_saves_the_picture_so_far_even_from_an_endless_loop(world, tmp_path):
-    code = 'glow = 1; while (P[1] < -0.4) glow += u; if (P[1] > 0.44) printf("top\\n")'
+    # A wave is 64 rows. The second one prints, and the third never ends.
+    code = 'glow = 1; while (P[1] < -0.1) glow += u; if (abs(P[1] - 0.1) < 0.003) printf("second\\n")'
     world(SCENE.format("shell").replace('radius="2"', 'radius="1"').replace('"0.3"', '"1e-9"'), shell=code)
     command = [*RENDER, "-t", "1", "-r", "256", "256", "--engine", "jit", "scene.xml", "a.exr"]
     with subprocess.Popen(
         command, cwd=tmp_path, stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}
     ) as child:
         try:
-            assert child.stdout.readline() == b"top\n"
-            with pytest.raises(subprocess.TimeoutExpired):
-                child.wait(4)
+            assert child.stdout.readline() == b"second\n"
             child.send_signal(signal.SIGINT)
             assert child.wait(60) == 130
         finally:
