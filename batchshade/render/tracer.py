@@ -107,7 +107,9 @@ class Tracer:
     def _prepare(self) -> None:
         world = World(self.scene, self.settings, self.ledger, self._textures)
         share = 1 << (_MOST_IN_FLIGHT // self.settings.thread_count).bit_length() - 1
-        wave = Wave(world, max(_LEAST_WAVE, min(_WAVE[self.settings.engine], share)))
+        # Itemized batches are the interpreter's, so that the engines' times can be compared.
+        size = _WAVE["interp" if self.settings.itemizes else self.settings.engine]
+        wave = Wave(world, max(_LEAST_WAVE, min(size, share)))
         if world.lighting.has_lights:
             _tabulate_lights(world, wave)
         if world.lighting.has_sky:
