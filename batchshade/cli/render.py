@@ -99,6 +99,11 @@ def _parser() -> Parser:
     parser.flag("albedo", "show the albedo, times this", type=float, default=0.0, metavar="SCALE")
     for view, what in _VIEWS.items():
         parser.flag(view, f"show the {what}", action="store_true")
+    parser.flag("cluster", "render on Dask workers", metavar="ADDRESS|local:N")
+    parser.flag("resume", "go on from the tiles that an interrupted render finished", action="store_true")
+    parser.flag(
+        "tile-paths", "the paths in each unit of work (default 2097152)", type=int, default=1 << 21, metavar="N"
+    )
     parser.flag("iters", "render this many times", type=int, default=1, metavar="N")
     parser.flag(
         "runstats stats profile v", "print each stage's time, and when each group was promoted", action="store_true"
@@ -113,12 +118,14 @@ def _parser() -> Parser:
 def run(argv: Sequence[str]) -> int:
     given = _parser().parse_intermixed_args(argv)
 
-    from tqdm import tqdm
-
-    from batchshade.render import Tracer
+    from batchshade.render import Tracer, render_to_file
     from batchshade.render.film import image_writer
 
-    started = time.perf_counter()
+    started, is_timed = time.perf_counter(), given.runstats or given.iters > 1
+    if is_timed and (given.cluster or given.resume):
+        raise InputError(
+            "--runstats and --iters time one whole render here, so they take neither --cluster nor --resume"
+        )
     settings = [each for text in given.options for each in text.split(",") if not each.startswith("statistics:")]
     options = Options(CommandLine(["--options", ",".join(settings), *["--debugnan"] * given.debugnan]))
     checks = Checks(*(options.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
@@ -126,8 +133,7 @@ def run(argv: Sequence[str]) -> int:
     folders = options.folders("searchpath:shader") + options.folders("searchpath:texture")
     scene = scene_of(given.scene, given, folders, checks=checks, width=given.lanes)
     view = next((view for view in _VIEWS if getattr(given, view)), "albedo" if given.albedo > 0 else None)
-    tracer = Tracer(
-        scene,
+    chosen: dict[str, Any] = dict(
         on_log=Printer(repeats=options.switches["error_repeats"]).log,
         view=view,
         view_scale=given.albedo if view == "albedo" else 1,
@@ -138,21 +144,25 @@ def run(argv: Sequence[str]) -> int:
         lanes=given.lanes,
         **settings_of(given),
     )
-    for _ in range(max(given.iters, 1)):
-        film = tracer.film()
-        total = film.counts.size * tracer.settings.samples
-        try:
-            with tqdm(total=total, unit=" paths", unit_scale=True, leave=False, disable=None) as bar:
-                tracer.render(film, bar.update)
-        except KeyboardInterrupt:
+    tracer = Tracer(scene, **chosen)
+    film = tracer.film()
+    total = film.counts.size * tracer.settings.samples
+    try:
+        if is_timed:
+            for _ in range(max(given.iters, 1)):
+                tracer.render(film := tracer.film())
             film.save(given.image)
-            print(
-                f"\nbatchshade: interrupted; {given.image} has {film.counts.sum() / total:.0%} of its samples",
-                file=sys.stderr,
-            )
-            sys.stdout.flush()
-            os._exit(_INTERRUPTED)  # an orderly exit would wait for whatever is being compiled
-    film.save(given.image)
+        else:
+            tiling = {name: getattr(given, name) for name in ("cluster", "resume", "tile_paths")}
+            render_to_file(scene, given.image, film=film, progress=sys.stderr.isatty(), **tiling, **chosen)
+    except KeyboardInterrupt:
+        film.save(given.image)
+        print(
+            f"\nbatchshade: interrupted; {given.image} has {film.counts.sum() / total:.0%} of its samples",
+            file=sys.stderr,
+        )
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)  # an orderly exit would wait for whatever is being compiled
     if given.runstats:
         ledger = tracer.ledger
         lines = [f"rendered {total:,} paths in {time.perf_counter() - started:.2f} s", "processor time by stage:"]

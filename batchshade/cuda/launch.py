@@ -31,8 +31,7 @@ class ThreadKernel(Kernel):
         return emit_threads(self.function, self.signature, self.target)
 
     def block_of(self, fields: Sequence[Any]) -> Any:
-        """From the value of each uniform input, and the address and stride of every other input and each output."""
-        return self.block_type.from_buffer_copy(self._packer.pack(*fields))
+        return self.block_type.from_buffer_copy(self.packed(fields))
 
 
 class DeviceLaunch(Launch):

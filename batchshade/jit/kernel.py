@@ -135,6 +135,10 @@ class Kernel:
             start, (stride, step) = address_of(array), array.strides
             for scalar in range(array.shape[1]):
                 fields += (start + scalar * step, stride)
+        return self.packed(fields)
+
+    def packed(self, fields: Sequence[Any]) -> bytes:
+        """From the value of each uniform input, and the address and stride of every other input and each output."""
         return self._packer.pack(*fields)
 
     def run(self, block: bytes, piece: Piece, host: Host, spare: NDArray[np.int32] | None = None) -> Shaded:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.errors import InputError
+from batchshade.errors import InputError, ShadeError
 from batchshade.render import lights
 from batchshade.render.film import Film, Tile
 from batchshade.render.ledger import Ledger
@@ -164,7 +164,8 @@ def _in_threads(tasks: Sequence[Callable[[threading.Event], None]]) -> None:
             threading.Thread(target=guarded, args=(task,), name="batchshade wave", daemon=True).start()
         for _ in tasks:
             while not finished.acquire(timeout=_POLL_SECONDS):
-                pass
+                if (callers_stop := STOP.get()) and callers_stop.is_set():
+                    raise ShadeError("rendering was interrupted")
     finally:
         stop.set()
     if failures:

@@ -35,7 +35,11 @@ class Piece(NamedTuple):
 
 
 def listed(indices: NDArray[np.int32]) -> Piece:
-    return Piece(0, len(indices), indices)
+    """Ascending indices. Those that are all in a row, as in a renderer's sorted queue, need no gathers."""
+    count = len(indices)
+    return (
+        Piece(int(indices[0]), count) if count and indices[-1] - indices[0] == count - 1 else Piece(0, count, indices)
+    )
 
 
 class Runflags:

@@ -54,7 +54,7 @@ class Tape:
         self.words = np.empty(1, np.int32) if words is None else words
         self.length = 1  # handle 0 stands for no record
         self.layouts = list(layouts)
-        self._numbers: dict[Layout, int] = {}
+        self._numbers: dict[tuple[Any, ...], int] = {}
         self._appended = 0
 
     def reserve(self, total: int) -> None:
@@ -71,27 +71,29 @@ class Tape:
 
     def append(self, record: Node, columns: Sequence[Column]) -> Column:
         """The handles, uniform if all the columns are."""
-        count = max((len(column) for column in columns if is_varying(column)), default=0)
+        count = max([len(column) for column in columns if is_varying(column)], default=0)
         width = min(LANES, 1 << count.bit_length())
-        layout = Layout.of(record, [is_varying(column) for column in columns], width)
-        number = self._numbers.setdefault(layout, len(self.layouts))
+        key = (record, width, *map(is_varying, columns))
+        number = self._numbers.setdefault(key, len(self.layouts))
         if number == len(self.layouts):
-            self.layouts.append(layout)
-        start, (full, rest) = self.length, divmod(count, width)
+            self.layouts.append(Layout.of(record, key[2:], width))
+        layout, start, (full, rest) = self.layouts[number], self.length, divmod(count, width)
         stop = start + (full + 1) * layout.length
         self._appended += 1
         self.reserve(stop)
         records, self.length = self.words[start:stop].reshape(full + 1, -1), stop
-        records[:, 0] = number
+        records[:, 0], floats = number, records.view(np.float32)
         for field, column in zip(layout.fields, columns, strict=True):
             if isinstance(field, Field) and field.is_varying:
                 words = column.view(np.int32)
                 records[:full, field.offset : field.offset + width] = words[: full * width].reshape(full, width)
                 records[full, field.offset : field.offset + rest] = words[full * width :]
             elif isinstance(field, Field):
-                records[:, field.offset] = column.view(np.int32)
+                (floats if field.kind == "f" else records)[:, field.offset] = column
+        if not count:
+            return np.int32(start << LANE_BITS)
         offsets = np.arange(start, stop, layout.length, dtype=np.int32) << LANE_BITS
-        return (offsets[:, None] + np.arange(width, dtype=np.int32)).ravel()[:count] if count else offsets[0]
+        return (offsets[:, None] + np.arange(width, dtype=np.int32)).ravel()[:count]
 
     def read(self, handles: Handles) -> Iterator[tuple[Any, NDArray[np.intp], list[Column]]]:
         """For each layout among these handles, none of them 0: its site, their positions, and their values."""

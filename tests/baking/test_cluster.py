@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from pictures import in_scratch_folder, run_examples, write_image  # noqa: F401
+from pictures import in_scratch_folder, read_image, run_examples, write_image  # noqa: F401
 
 import batchshade as bs
+from batchshade.cli import main
+from batchshade.render import Tracer, load_scene, render_to_file
 
 SOURCE = """shader a(output color c = 0) {
     float k = 0;
@@ -108,3 +110,42 @@ def test_a_worker_killed_in_mid_bake_changes_nothing(client, bake):
 
 def test_the_manuals_examples_run():
     run_examples("cluster.md")
+
+
+SKY = 'shader sky() { Ci = texture("half0.exr", 0.5 + I[0] / 2, 0.5 + I[1] / 2) * background(); }'
+SCENE = """<World><Camera eye="0, 0, 4" look_at="0, 0, 0" fov="60" />
+<ShaderGroup>shader sky sky;</ShaderGroup><Background resolution="32" />
+<ShaderGroup>shader matte matte;</ShaderGroup><Sphere center="0, 0, 0" radius="{}" /></World>"""
+PICTURE = {"width": 12, "height": 8, "samples": 40}
+
+
+@pytest.fixture
+def scene(bake):
+    Path("sky.osl").write_text(SKY)
+    Path("matte.osl").write_text('shader matte() { Ci = texture("half1.exr", u, v) * diffuse(N); }')
+    Path("scene.xml").write_text(SCENE.format(1))
+    return "scene.xml"
+
+
+def test_workers_render_the_same_picture_with_the_sky_tabulated_from_its_image(client, scene):
+    film = render_to_file(load_scene(scene), "a.exr", cluster=client, tile_paths=500, **PICTURE)
+    assert film.pixels.all() and np.array_equal(film.pixels, Tracer(load_scene(scene), **PICTURE).render().pixels)
+
+
+def test_a_render_is_resumed_unless_its_scene_has_changed(scene, monkeypatch, capsys):
+    command, render, starts = ["render", scene, "-r", "12", "8", "-aa", "6", "--tile-paths", "800"], Tracer.render, []
+
+    def failing_once(tracer, film):
+        starts.append((int(film.counts.min()), film.tile.top))
+        if len(starts) == 3:
+            raise bs.ShadeError("a power cut")
+        return render(tracer, film)
+
+    monkeypatch.setattr(Tracer, "render", failing_once)
+    assert main([*command, "a.exr"]) == 1 and not Path("a.exr").exists()
+    Path(scene).write_text(SCENE.format(1.5))
+    assert main([*command, "a.exr", "--resume"]) == 1 and "the scene changed" in capsys.readouterr().err
+    Path(scene).write_text(SCENE.format(1))
+    assert main([*command, "a.exr", "--resume"]) == 0
+    assert starts == [(0, 0), (0, 4), (16, 0), (16, 0), (16, 4), (32, 0)]
+    assert main([*command, "b.exr"]) == 0 and np.array_equal(read_image("a.exr"), read_image("b.exr"))
