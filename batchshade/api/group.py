@@ -113,7 +113,7 @@ class Group(Displayed):
         outputs to arrays to write into, or is an earlier result whose memory is taken over.
         """
         outputs = _names(outputs)
-        is_plain = runflags is out is None and not stats and device == "cpu"
+        is_plain = runflags is None and out is None and not stats and device == "cpu"
         plain = (outputs, engine, threads, policy, renderer, self._interactive) if is_plain else ()
         if (repeat := self._repeat) and (result := repeat.shade(batch, plain)) is not None:
             return result

@@ -66,7 +66,9 @@ class Host:
             answers = answer(self, *args)
             for position, result, dtype in wanted:
                 column = answers[result]
-                if type(column) is not dtype:
+                if isinstance(column, np.generic):
+                    column = column if type(column) is dtype else dtype(column)
+                else:
                     column = np.asarray(column)
                     if not (per_point and column.ndim and column.strides[0]):
                         column = dtype(column.flat[0])

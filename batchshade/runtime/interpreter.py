@@ -6,6 +6,7 @@ condition diverges, the values are compacted to the points that take each way, a
 
 from __future__ import annotations
 
+import operator
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -41,10 +42,11 @@ Accelerator = Callable[[Function, Sequence[Column], Host, Callable[[], Sequence[
 
 
 class _Values(dict[Node, Column]):
-    def __missing__(self, node: Node) -> Column:
-        return node.data  # only constants are absent
+    __missing__ = operator.attrgetter("data")  # only constants are absent
 
     def only(self, nodes: Sequence[Node], positions: Positions = None) -> _Values:
+        if positions is None:
+            return _Values(zip(nodes, map(self.__getitem__, nodes), strict=True))
         return _Values({node: compact(self[node], positions) for node in nodes})
 
     def narrow(self, positions: Positions) -> None:
@@ -58,7 +60,7 @@ class _Values(dict[Node, Column]):
 
 class _Arrival(NamedTuple):
     positions: Positions
-    values: list[Column]
+    values: Sequence[Column]
 
 
 @dataclass
@@ -99,18 +101,18 @@ class Interpreter:
         """Whether any point is still active at the end."""
         counting, adjusting = self.statistics is not None, self._adjusts_every_write
         for step in steps:
-            statement, evaluate, args, dead, symbols, _, _ = step
+            statement, evaluate, fetch, dead, symbols, _, _ = step
             started = time.perf_counter() if counting else 0.0
             if evaluate:
-                values[statement] = evaluate(*[values[arg] for arg in args])
+                values[statement] = evaluate(*fetch(values))
             elif isinstance(statement, Compound | Jump):
                 if not _CONTROL[type(statement)](self, step, values):
                     return False
                 continue
             elif isinstance(statement, Node):
-                values[statement] = self._special(statement, [values[arg] for arg in args])
+                values[statement] = self._special(statement, fetch(values))
             else:
-                values.update(zip(statement.results, self._call(statement, [values[arg] for arg in args]), strict=True))
+                values.update(zip(statement.results, self._call(statement, fetch(values)), strict=True))
             if counting:
                 self._count(statement, values, started)
             if adjusting:
@@ -122,7 +124,7 @@ class Interpreter:
         return True
 
     def _branch(self, step: Step, values: _Values) -> bool:
-        condition, tracker = values[step.args[0]], self.tracker
+        condition, tracker = step.fetch(values)[0], self.tracker
         taking = int(np.count_nonzero(condition)) if is_varying(condition) else tracker.active * bool(condition)
         diverges = 0 < taking < tracker.active
         if self.statistics:
@@ -164,7 +166,7 @@ class Interpreter:
     def _merge(self, result: Node, index: int, meeting: _Meeting, entered: int, arrived: Positions) -> Column:
         """The slot that all the arrivals write. With one arrival, the points that are off will never read it."""
         first, *others = meeting.arrivals
-        varies = any(is_varying(arrival.values[index]) for arrival in meeting.arrivals)
+        varies = np.ndarray in [type(arrival.values[index]) for arrival in meeting.arrivals]
         if not self._adjust(result.origin, varies, meeting.depth if others else None):
             return first.values[index]
         if not others:
@@ -177,13 +179,13 @@ class Interpreter:
     def _loop(self, step: Step, values: _Values) -> bool:
         loop = step.statement
         inside = values.only(step.needs)
-        self._assign_loop_variables(loop, [values[arg] for arg in step.args], inside)
+        self._assign_loop_variables(loop, step.fetch(values), inside)
         while self._block(step.body, inside):
             self.host.check_deadline()
         return False
 
     def _jump(self, step: Step, values: _Values) -> bool:
-        target, carried = step.statement.target, [values[arg] for arg in step.args]
+        target, carried = step.statement.target, step.fetch(values)
         if isinstance(target, Loop):
             values.forget(step.dead)
             self._assign_loop_variables(target, carried, values)
@@ -223,7 +225,7 @@ class Interpreter:
                 statistics.active_lanes += self.tracker.active
                 statistics.entered_lanes += self.tracker.entered
 
-    def _call(self, statement: Call | Ask, args: list[Column]) -> Sequence[Column]:
+    def _call(self, statement: Call | Ask, args: Sequence[Column]) -> Sequence[Column]:
         if isinstance(statement, Ask):
             return self.host.answer(statement.service, args)
 
@@ -234,7 +236,7 @@ class Interpreter:
 
         return self.accelerator(statement.function, args, self.host, interpret) if self.accelerator else interpret()
 
-    def _special(self, node: Node, args: list[Column]) -> Column:
+    def _special(self, node: Node, args: Sequence[Column]) -> Column:
         if node.op == "note":
             return args[0]
         if node.op == "record":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from batchshade.lanes.primitives import PRIMITIVES
 class Step(NamedTuple):
     statement: Any
     evaluate: Callable[..., Any] | None  # for a plain primitive
-    args: tuple[Node, ...]
+    fetch: Callable[[Any], Sequence[Any]]  # its arguments, from a mapping of values
     dead: tuple[Node, ...]
     symbols: tuple[Node, ...]  # those of its results that the source assigns to a symbol
     needs: tuple[Node, ...] = ()  # the outer values that a compound statement's body reads
@@ -28,6 +29,13 @@ def plan_of(function: Function) -> tuple[Step, ...]:
 
 def _variables(nodes: Iterable[Node]) -> set[Node]:
     return {node for node in nodes if node.op != "const"}
+
+
+def _fetcher(args: tuple[Node, ...]) -> Callable[[Any], Sequence[Any]]:
+    if len(args) == 1:
+        (only,) = args
+        return lambda values: (values[only],)
+    return operator.itemgetter(*args) if args else lambda values: ()
 
 
 def _plan(block: Sequence[Statement], live: set[Node]) -> tuple[tuple[Step, ...], set[Node]]:
@@ -49,6 +57,8 @@ def _plan(block: Sequence[Statement], live: set[Node]) -> tuple[tuple[Step, ...]
         symbols = tuple(node for node in defined if node.origin.symbol)
         primitive = PRIMITIVES.get(statement.op) if isinstance(statement, Node) else None
         steps.append(
-            Step(statement, primitive and primitive.evaluate, statement.args, dead, symbols, tuple(needs), body)
+            Step(
+                statement, primitive and primitive.evaluate, _fetcher(statement.args), dead, symbols, tuple(needs), body
+            )
         )
     return tuple(reversed(steps)), live

@@ -73,10 +73,10 @@ class Tape:
         """The handles, uniform if all the columns are."""
         count = max([len(column) for column in columns if is_varying(column)], default=0)
         width = min(LANES, 1 << count.bit_length())
-        key = (record, width, *map(is_varying, columns))
-        number = self._numbers.setdefault(key, len(self.layouts))
+        varying = tuple(map(is_varying, columns))
+        number = self._numbers.setdefault((record, width, varying), len(self.layouts))
         if number == len(self.layouts):
-            self.layouts.append(Layout.of(record, key[2:], width))
+            self.layouts.append(Layout.of(record, varying, width))
         layout, start, (full, rest) = self.layouts[number], self.length, divmod(count, width)
         stop = start + (full + 1) * layout.length
         self._appended += 1

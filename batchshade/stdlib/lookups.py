@@ -39,9 +39,7 @@ def _answer(
     *keys: Column,
 ) -> Sequence[Column]:
     def whole_batch(row: int) -> Sequence[Column]:
-        key = [
-            text_of(int(column[row])) if text else int(column[row]) for column, text in zip(keys, is_text, strict=True)
-        ]
+        key = [text_of(each.item(row)) if text else each.item(row) for each, text in zip(keys, is_text, strict=True)]
         columns: Sequence[Column] = getattr(scene_of(host), method)(*static, *key)
         return columns
 

@@ -19,9 +19,8 @@ class Outcome(Enum):
     STAYED_VARYING = "stayed_varying"
     DEMOTED = "demoted"
 
-    @property
-    def is_varying(self) -> bool:
-        return self not in (Outcome.STAYED_UNIFORM, Outcome.DEMOTED)
+    def __init__(self, value: str) -> None:
+        self.is_varying = value not in ("stayed_uniform", "demoted")
 
 
 def adjust_varying(
