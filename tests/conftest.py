@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -14,6 +15,12 @@ def engine(request):
 def kernel_cache(tmp_path_factory):
     """Tests neither read nor fill the user's own cache."""
     os.environ["BATCHSHADE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A shell's background job ignores it, and so would the processes that tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

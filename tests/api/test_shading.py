@@ -130,7 +130,7 @@ def test_an_endless_loop_yields_to_ctrl_c(engine, threads):
     endless.shade(bs.Batch(u=np.zeros(9)), engine=engine)
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        endless.shade(bs.Batch(u=np.ones(10_000)), engine=engine, threads=threads)
+        endless.shade(bs.Batch(u=np.ones(10_000)), engine=engine, threads=threads, timeout=60)
 
 
 def test_a_loop_with_no_way_out_at_all_yields_too(engine):
