@@ -21,9 +21,11 @@ from batchshade.errors import PieceTooLargeError
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.jit import library
 from batchshade.jit.kernel import Kernel, readable, signature_of
+from batchshade.jit.scan import scanned
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import NestingTracker, Piece, Runflags
+from batchshade.runflags.flags import indices_in
 from batchshade.runtime.host import Host
 from batchshade.runtime.interpreter import Interpreter
 from batchshade.runtime.journal import Line, compile_log, read_journal
@@ -107,7 +109,7 @@ class Job:
             raise failures[0]
 
     def _pieces(self, threads: int) -> Iterator[Piece]:
-        for stretch in self.flags.pieces(1 << 20):
+        for stretch in self.flags.pieces(1 << 20, scanned if self.kernel() else indices_in):
             start = 0
             while start < stretch.count:
                 kernel = self.kernel()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +42,11 @@ def listed(indices: NDArray[np.int32]) -> Piece:
     )
 
 
+def indices_in(mask: NDArray[np.bool_], first: int) -> NDArray[np.int32]:
+    """Of the flags that are on, counting from `first`."""
+    return np.add(mask.nonzero()[0], first, dtype=np.int32)
+
+
 class Runflags:
     """From None (all on), a boolean mask, or indices in any order."""
 
@@ -69,13 +74,13 @@ class Runflags:
     def all_on(self) -> bool:
         return self.on == self.size
 
-    def pieces(self, most: int) -> Iterator[Piece]:
+    def pieces(self, most: int, scan: Callable[[Any, int], NDArray[np.int32]] = indices_in) -> Iterator[Piece]:
         if self.all_on:
             for start in range(0, self.size, most):
                 yield Piece(start, min(most, self.size - start))
         elif self._mask is not None:
             for start in range(0, self.size, _SCAN):
-                indices = np.add(self._mask[start : start + _SCAN].nonzero()[0], start, dtype=np.int32)
+                indices = scan(self._mask[start : start + _SCAN], start)
                 yield from (listed(indices[first : first + most]) for first in range(0, len(indices), most))
         elif self._indices is not None:
             for first in range(0, self.on, most):

@@ -55,6 +55,14 @@ def test_rows_that_are_off_are_zero(engine, flags):
     np.testing.assert_array_equal(doubler().shade(bs.Batch(P=POINTS), flags, engine=engine)["out"], expected)
 
 
+@pytest.mark.parametrize("density", [0.001, 0.5])
+def test_a_long_mask(engine, density):
+    flags = np.random.default_rng(2).random(1_100_037) < density
+    flags[[0, 63, 64, -1]] = True
+    out = shader("out = 1;").shade(bs.Batch(len(flags)), flags, engine=engine)["out"]
+    np.testing.assert_array_equal(out, flags)
+
+
 def test_out_takes_the_callers_array_and_keeps_its_other_rows(engine):
     image = np.full((1000, 4), 9, np.float32)
     doubler().shade(bs.Batch(P=POINTS), [2], engine=engine, out={"out": image[:, :3]})
