@@ -32,11 +32,12 @@ from batchshade.lanes.host import Column, Table
 from batchshade.lanes.primitives import gather, is_varying
 from batchshade.runflags import NestingTracker, Positions, compact
 from batchshade.runtime.host import Host
-from batchshade.runtime.plan import Step, plan_of
+from batchshade.runtime.plan import Step, plan_of, uniform_results
 from batchshade.runtime.tape import Tape
 from batchshade.uniformity.adjust import Policy, adjust_varying
 from batchshade.uniformity.statistics import Statistics
 
+_MOST_RESULTS_KEPT = 512  # for one library function
 # Runs a library function some faster way, or calls the last argument, which interprets it.
 Accelerator = Callable[[Function, Sequence[Column], Host, Callable[[], Sequence[Column]]], Sequence[Column]]
 
@@ -155,9 +156,9 @@ class Interpreter:
         arrived = arrivals[0].positions if len(arrivals) == 1 else _union(arrivals, entered)
         if arrivals:
             tracker.narrow(None, arrivals[0].positions)
-            merged = [
-                self._merge(result, index, meeting, entered, arrived) for index, result in enumerate(scope.results)
-            ]
+            merged = arrivals[0].values
+            if len(arrivals) > 1 or self._adjusts_every_write:  # or else no point that is off will read them
+                merged = [self._merge(each, at, meeting, entered, arrived) for at, each in enumerate(scope.results)]
             values.narrow(arrived)
             values.update(zip(scope.results, merged, strict=True))
         tracker.leave(arrived)
@@ -234,7 +235,18 @@ class Interpreter:
             inner = Interpreter(self.host, NestingTracker(self.tracker.active), accelerator=self.accelerator)
             return inner.run(statement.function, args)
 
-        return self.accelerator(statement.function, args, self.host, interpret) if self.accelerator else interpret()
+        def compute() -> Sequence[Column]:
+            return self.accelerator(statement.function, args, self.host, interpret) if self.accelerator else interpret()
+
+        if np.ndarray in map(type, args) or (known := uniform_results(statement.function)) is None:
+            return compute()
+        # Set-up code meets the same uniform values in batch after batch.
+        key = b"".join(map(memoryview, args))
+        if (results := known.get(key)) is None:
+            if len(known) > _MOST_RESULTS_KEPT:
+                known.clear()
+            results = known[key] = compute()
+        return results
 
     def _special(self, node: Node, args: Sequence[Column]) -> Column:
         if node.op == "note":

@@ -6,7 +6,8 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from batchshade.lanes.graph import Compound, Function, Loop, Node, Statement, defined_by
+from batchshade.lanes.graph import Ask, Call, Compound, Function, Loop, Node, Statement, defined_by, walk
+from batchshade.lanes.host import Buffer
 from batchshade.lanes.primitives import PRIMITIVES
 
 
@@ -25,6 +26,23 @@ def plan_of(function: Function) -> tuple[Step, ...]:
         function.derived["plan"] = _plan(function.body, _variables(function.results))[0]
     steps: tuple[Step, ...] = function.derived["plan"]
     return steps
+
+
+def uniform_results(function: Function) -> dict[bytes, Sequence[Any]] | None:
+    """Where its results for uniform arguments are kept; None if they depend on more than the arguments."""
+    if "uniform results" not in function.derived:
+        function.derived["uniform results"] = None if _reads_outside(function) else {}
+    known: dict[bytes, Sequence[Any]] | None = function.derived["uniform results"]
+    return known
+
+
+def _reads_outside(function: Function) -> bool:
+    return any(
+        isinstance(each, Ask)
+        or (isinstance(each, Node) and isinstance(each.data, Buffer))
+        or (isinstance(each, Call) and _reads_outside(each.function))
+        for each in walk(function.body)
+    )
 
 
 def _variables(nodes: Iterable[Node]) -> set[Node]:

@@ -22,6 +22,7 @@ LANE_BITS = 6
 LANES = 1 << LANE_BITS
 MOST_WORDS = 1 << (31 - LANE_BITS)
 MOST_RECORDS = 100_000  # in the interpreter, which would take minutes to fill the tape for one point
+_LEAST_WORDS = 1 << 12
 Handles = NDArray[np.int32]
 
 
@@ -62,7 +63,7 @@ class Tape:
             limit = f"{MOST_RECORDS} of them, or {MOST_WORDS >> 18} MB"
             raise PieceTooLargeError(f"a point's closures and printed lines pass the limit of {limit}")
         if total > len(self.words):
-            grown = np.empty(min(max(total, 2 * len(self.words)), MOST_WORDS), np.int32)
+            grown = np.empty(min(max(total, 4 * len(self.words), _LEAST_WORDS), MOST_WORDS), np.int32)
             grown[: self.length] = self.words[: self.length]
             self.words = grown
 
