@@ -64,6 +64,7 @@ def throughput(rival: Rival, names: list[str]) -> None:
         output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
         theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(MODES, harness, strict=True))
         (ours,) = best(functools.partial(group.shade, batch, outputs=[output, "Ci"], engine="jit"))
+        theirs = max(theirs, 1e-10)  # a shader that costs less than the noise in the harness
         ratios.append(theirs * len(batch) / ours)
         print(f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns{ratios[-1]:7.2f}x", flush=True)
     print(f"group.shade: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
