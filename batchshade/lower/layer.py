@@ -61,10 +61,6 @@ class Layer:
     def shared(self, name: str) -> Ref:
         return Argument(self.network.shared(name))
 
-    def parameter(self, name: str) -> Ref | None:
-        symbol = self.program.parameters.get(name)
-        return Argument(self.variables[symbol]) if symbol in self.variables else None
-
     def own_slots(self) -> Sequence[Ref]:
         return [Argument(variable) for variable in self.slots[self._position]]
 
@@ -111,7 +107,7 @@ class Layer:
         if not variable.connection & 2:
             variable.owner, variable.last_read = self, self.facts.last_read.get(symbol, -1)
             if symbol.is_parameter:
-                variable.last_read = len(self.program.code)  # getattribute may read it by name
+                variable.last_read = len(self.program.code)  # defaults need not run in the order of their code
         if symbol.kind is Kind.CONST:
             variable.nodes = variable.nodes_for(assemble(type_, symbol.values))
         elif symbol.kind is Kind.LOCAL and self.checks.uninitialized:

@@ -127,8 +127,6 @@ class Surroundings(Protocol):
     def shared(self, name: str) -> Ref:
         """A global, or an int of the point's that starts as 0. The operation's `reads` or `writes` must list it."""
 
-    def parameter(self, name: str) -> Ref | None: ...
-
     def own_slots(self) -> Sequence[Ref]:
         """The state that the running instruction keeps for each point."""
 
