@@ -1,0 +1,128 @@
+"""Feeds a parser damaged inputs. Each must be accepted, or refused with one of our errors, in little time and memory.
+
+A test file defines a `Target` and calls `check` on a few hundred inputs; tools/fuzz.py runs any number.
+"""
+
+import multiprocessing
+import resource
+import signal
+import traceback
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+import mutation
+
+from batchshade.errors import Error
+
+_MEMORY_BYTES = 3 << 30
+# For a deadlock, or a loop in native code, which the timer's handler cannot interrupt.
+_STALL_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Target:
+    """`run` takes one input. It may return a word, to be counted in place of "accepted"."""
+
+    samples: Sequence
+    run: Callable
+    mutate: Callable = mutation.mutate
+    cpu_seconds: float = 5
+
+    def input(self, seed):
+        return self.mutate(Random(seed), self.samples)
+
+
+@dataclass
+class Finding:
+    details: str
+    seeds: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    counts: Counter = field(default_factory=Counter)
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+    def add(self, seed, outcome, details):
+        self.counts["findings" if details else outcome] += 1
+        if details:
+            self.findings.setdefault(outcome, Finding(details)).seeds.append(seed)
+
+    def summary(self):
+        counts = {"accepted": 0, "refused": 0, "findings": 0} | self.counts
+        return f"{self.counts.total()} inputs: " + ", ".join(f"{count} {word}" for word, count in counts.items())
+
+    def __str__(self):
+        parts = [
+            f"{kind}, {len(it.seeds)} times, seeds {it.seeds[:8]}\n{it.details}" for kind, it in self.findings.items()
+        ]
+        return "\n".join([*parts, self.summary()])
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that no handler in the code under test takes it."""
+
+
+def check(target, count):
+    """The body of a test. It fails too if the inputs are all refused, since they would then try little."""
+    report = Report()
+    for result in results(target, range(count)):
+        report.add(*result)
+    assert not report.findings, str(report)
+    assert report.counts["refused"] < count
+
+
+def results(target, seeds):
+    """Yield each seed with its outcome and, for a finding, details. A child process takes the risk of a crash."""
+    context = multiprocessing.get_context("fork")
+    while seeds:
+        reader, writer = context.Pipe(duplex=False)
+        child = context.Process(target=_work, args=(target, seeds, writer))
+        child.start()
+        writer.close()
+        try:
+            # Many short waits, so that time spent suspended is not taken for a stall.
+            while seeds and any(reader.poll(1) for _ in range(_STALL_SECONDS)):
+                yield seeds[0], *reader.recv()
+                seeds = seeds[1:]
+            failure = "stall"
+        except EOFError:
+            child.join()
+            failure = f"crash with status {child.exitcode}"
+        finally:
+            child.kill()
+            child.join()
+            reader.close()
+        if seeds:
+            yield seeds[0], failure, "The process gave no answer."
+            seeds = seeds[1:]
+
+
+def _work(target, seeds, writer):
+    def interrupt(*_):
+        raise OutOfTime
+
+    signal.signal(signal.SIGPROF, interrupt)
+    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+    resource.setrlimit(resource.RLIMIT_DATA, (inherited + _MEMORY_BYTES, resource.RLIM_INFINITY))
+    for seed in seeds:
+        writer.send(_attempt(target, target.input(seed)))
+
+
+def _attempt(target, data):
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_PROF, target.cpu_seconds)
+            outcome = target.run(data)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    except Error as error:
+        return ("refused", "") if str(error) else ("an error with no message", repr(error))
+    except (Exception, OutOfTime, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        place = next((frame for frame in reversed(frames) if "/batchshade/" in frame.filename), frames[-1])
+        kind = f"{type(error).__name__} at {place.filename.rpartition('/batchshade/')[2]}:{place.lineno}"
+        return kind, "".join(traceback.format_list(frames[-6:])) + f"{error!r:.500}"
+    return outcome if isinstance(outcome, str) else "accepted", ""
