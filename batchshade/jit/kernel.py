@@ -23,6 +23,7 @@ from batchshade.jit.target import Target, host_target
 from batchshade.lanes.graph import DTYPES, ZERO, Function, function_size
 from batchshade.lanes.host import Buffer, Column, Depends, Service
 from batchshade.lanes.primitives import is_varying
+from batchshade.optimize.interleave import interleave
 from batchshade.optimize.predicate import predicate
 from batchshade.runflags import Piece
 from batchshade.runflags.flags import listed
@@ -109,7 +110,7 @@ class Kernel:
         varying = [source.params.index(param) for param in varying_params(source, self.signature)]
         function = prepare(replace(source, bindings=None, derived={}))
         function = predicate(function, Uniformity(function, [function.params[at] for at in varying]).varying)
-        return replace(function, bindings=source.bindings)
+        return replace(interleave(function) if self.width > 1 else function, bindings=source.bindings)
 
     def _emitted(self) -> tuple[str, Resources, bool, bool]:
         *others, question = self.function.results

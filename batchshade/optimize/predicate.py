@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import Compound, Function, If, Jump, Node, Scope, Statement, size, walk
+from batchshade.lanes.host import Table
 from batchshade.lanes.primitives import PRIMITIVES
 from batchshade.lanes.rewrite import Rewriter
 
@@ -34,7 +35,7 @@ class _Predicator(Rewriter):
             isinstance(each, Jump)
             or (isinstance(each, Scope) and not each.escapes)
             or (isinstance(each, If) and (each.args[0] in self.varying or size(scope.body) <= 4))
-            or (isinstance(each, Node) and each.op in PRIMITIVES)
+            or (isinstance(each, Node) and (each.op in PRIMITIVES or isinstance(each.data, Table)))
             for each in walk(scope.body)
         )
 
