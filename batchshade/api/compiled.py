@@ -17,8 +17,8 @@ from batchshade.api.intrinsics import call_kernel, compiled, longs_at, words_at
 from batchshade.api.outputs import as_rows, output_arrays
 from batchshade.api.result import Named
 from batchshade.errors import InputError, PieceTooLargeError
-from batchshade.jit.abi import Word
-from batchshade.jit.kernel import address_of, readable, signature_of
+from batchshade.jit.abi import Word, address_of
+from batchshade.jit.kernel import readable, signature_of
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Piece, Runflags

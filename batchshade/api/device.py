@@ -51,7 +51,7 @@ def shade_on(
     flags, mask = _runflags(runflags, batch.size, device, stream, may_stay=not (on_host or stats))
     rest = {name: array for name, array in given.items() if name not in dict(on_device)}
     arrays = output_arrays(on_host, batch.size, rest, all_on=flags.all_on)
-    result = Result(variant.outputs, arrays, host.renderer, "jit")
+    result = Result(variant.outputs, arrays, host.renderer, "jit", batch.shape)
     result.stats = Statistics(points=batch.size) if stats else None
     is_sparse = mask is not None or not flags.all_on
     resident = {

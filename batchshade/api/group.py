@@ -11,11 +11,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from batchshade.api.direct import Direct
 from batchshade.api.displayed import Displayed
 from batchshade.api.job import Job
 from batchshade.api.layer import Layer, network_of
 from batchshade.api.outputs import output_arrays
-from batchshade.api.repeat import Repeat
 from batchshade.api.result import Result
 from batchshade.api.saved import options_to_save
 from batchshade.api.variant import Variant
@@ -77,7 +77,7 @@ class Group(Displayed):
         self.policy, self._options, self._width = policy, Options(checks, lazy, glue or Glue()), width
         self._variants: dict[tuple[tuple[str, ...] | None, bool], Variant] = {}
         self._lock = threading.Lock()
-        self._repeat: Repeat | None = None
+        self._direct: Direct | None = None
         # Replaced whole on every change, so that a call in progress sees one consistent set.
         self._interactive: Mapping[tuple[int, str], Sequence[Scalar]] = {
             (number, name): setting.values or symbol.values
@@ -112,13 +112,13 @@ class Group(Displayed):
         output parameters, and `Ci` if a layer sets it. `threads` of 0 or None means one for each core. `out` maps
         outputs to arrays to write into, or is an earlier result whose memory is taken over.
         """
-        outputs = _names(outputs)
-        is_plain = runflags is None and out is None and not stats and device == "cpu"
-        plain = (outputs, engine, threads, policy, renderer, self._interactive) if is_plain else ()
-        if (repeat := self._repeat) and (result := repeat.shade(batch, plain)) is not None:
-            return result
         if not isinstance(batch, Batch):
             raise InputError(f"shade needs a Batch, not {type(batch).__name__}")
+        outputs, direct = _names(outputs), self._direct
+        is_plain = out is None and timeout is None and not stats and device == "cpu"
+        plain = (outputs, engine, threads, policy, renderer, self._interactive) if is_plain else ()
+        if direct and direct.options == plain and (result := direct.shade(batch, runflags)) is not None:
+            return result
         _check_choice("engine", engine, ENGINES)
         _check_choice("policy", policy := policy or self.policy, POLICIES)
         if not isinstance(threads := threads or os.cpu_count() or 1, int) or threads < 0:
@@ -139,8 +139,8 @@ class Group(Displayed):
             output_arrays(variant.outputs, batch.size, out, all_on=flags.all_on),
             renderer,
             "jit" if engine == "jit" else "interp",
+            batch.shape,
         )
-        result.shape = batch.shape
         if stats:
             result.stats = Statistics(points=batch.size)
         spare = out.surrender() if isinstance(out, Result) else []
@@ -150,7 +150,7 @@ class Group(Displayed):
                 job.separate_inputs_from_outputs()
             job.run(threads)
             if is_plain:
-                self._repeat = Repeat.after(job, plain)
+                self._direct = Direct.after(job, plain)
         return result
 
     def explain(self, batch: Batch | None = None, outputs: Iterable[str] | None = None) -> str:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
-import os
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ from batchshade.api.result import Result
 from batchshade.api.variant import Variant
 from batchshade.errors import PieceTooLargeError
 from batchshade.frontend.recursion import deep_recursion
-from batchshade.jit import library
+from batchshade.jit import library, team
 from batchshade.jit.kernel import Kernel, readable, signature_of
 from batchshade.jit.scan import scanned
 from batchshade.lanes.graph import DTYPES
@@ -74,7 +72,9 @@ class Job:
         elif self.engine == "auto" and not self.kernel():
             self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
         threads = min(threads, self.flags.on // _LEAST_SHARE)
-        if threads > 1:
+        if threads > 1 and (kernel := self.kernel()) and kernel.is_self_contained and not self.result.stats:
+            self._run_as_a_team(kernel, threads)
+        elif threads > 1:
             self._run_in_parallel(threads)
         else:
             for piece in self._pieces(1):
@@ -82,6 +82,12 @@ class Job:
         if self.lines:
             in_order = (line for _, lines in sorted(self.lines, key=lambda entry: entry[0]) for line in lines)
             self.result.log = compile_log(in_order, self.host.renderer)
+
+    def _run_as_a_team(self, kernel: Kernel, threads: int) -> None:
+        block, self.result.engine = kernel.block(self.inputs, self.outputs), "jit"
+        for piece in self.flags.pieces(threads * kernel.piece_size, scanned):
+            self.host.check_deadline()
+            team.run_together(kernel, block, piece, threads, self.host, (self.inputs, self.outputs))
 
     def _run_in_parallel(self, threads: int) -> None:
         pieces, failures = self._pieces(threads), list[BaseException]()
@@ -98,7 +104,7 @@ class Job:
                 failures.append(failure)
                 self.host.cancelled = True
 
-        helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+        helpers = [team.helpers().submit(work) for _ in range(threads - 1)]
         work()
         try:
             wait([helper for helper in helpers if not helper.cancel()])
@@ -188,9 +194,3 @@ class Job:
             return interpreter.tape, np.empty((0, 2), np.int32)
         pairs = np.stack(np.broadcast_arrays(piece.points, journal), axis=1)
         return interpreter.tape, pairs[pairs[:, 1] != 0]
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, as threads do not survive a fork."""
-    return ThreadPoolExecutor(max(32, os.cpu_count() or 1), "batchshade")

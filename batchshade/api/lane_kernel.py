@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from batchshade.api.group import WIDTHS
 from batchshade.frontend.recursion import deep_recursion
-from batchshade.jit.abi import Signature, Storage, Word
-from batchshade.jit.kernel import address_of
+from batchshade.jit.abi import ENDLESS_FUEL, Signature, Storage, Word, address_of
 from batchshade.jit.patterns import Patterned, PatternedKernel
 from batchshade.lanes import Buffer, Float, Int, Vec, gather, trees
 from batchshade.lanes.builder import Builder
@@ -28,7 +27,6 @@ Record = TypeVar("Record")
 Arrays = Mapping[str, NDArray[Any]]
 
 _STORAGE = {"f": Storage("f4", 1), "i": Storage("i4", 1)}
-_ENDLESS = 1 << 62
 _LINE_WORDS = 16
 
 
@@ -160,7 +158,7 @@ class LaneKernel:
         address, progress = address_of(block), block[Word.COUNT : Word.FUEL + 1]
 
         def launch(count: int, _kept: Any = (kept, inputs, outputs)) -> None:
-            progress[:] = count, 0, 0, _ENDLESS
+            progress[:] = count, 0, 0, ENDLESS_FUEL
             kernel.native.call(address)
 
         return launch

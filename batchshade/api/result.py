@@ -52,7 +52,12 @@ class Result(Named[Any], Displayed):
     _complaint = "the result has no output"
 
     def __init__(
-        self, outputs: Sequence[Output], arrays: dict[str, NDArray[Any]], renderer: Renderer, engine: str
+        self,
+        outputs: Sequence[Output],
+        arrays: dict[str, NDArray[Any]],
+        renderer: Renderer,
+        engine: str,
+        shape: tuple[int, ...] | None = None,
     ) -> None:
         self.outputs, self.arrays, self.renderer = outputs, arrays, renderer
         self._items = arrays
@@ -60,7 +65,7 @@ class Result(Named[Any], Displayed):
         self.tapes: list[tuple[Piece, Tape]] = []
         self.engine = engine
         self.log = Log()
-        self.shape: tuple[int, ...] | None = None  # rows and columns, if the batch was a grid
+        self.shape = shape  # rows and columns, if the batch was a grid
         self.strings: Held = {}
         self.stats: Statistics | None = None
 

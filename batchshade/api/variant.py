@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,8 +10,9 @@ from functools import cached_property
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.network import Network
 from batchshade.jit.abi import Signature
-from batchshade.jit.costs import emitting_seconds, generating_seconds
+from batchshade.jit.costs import compiling_seconds, recalling_seconds
 from batchshade.jit.kernel import Kernel
+from batchshade.jit.recall import NotRecalledError
 from batchshade.lanes.graph import Ask, LocalArray, Loop, Node, Statement, function_size, walk
 from batchshade.lanes.host import POINT_INDEX, Depends
 from batchshade.lower import Options, lower
@@ -41,7 +43,7 @@ class Variant:
         self.least_seconds_a_point = _LEAST_SECONDS_AN_OPERATION * function_size(self.function)
         self.seconds_interpreted = 0.0
         self.ready: dict[Signature, Kernel] = {}
-        self._emitted: dict[Signature, Kernel] = {}
+        self._looked_for: set[Signature] = set()
         self._compiler: threading.Thread | None = None
         self._lock = threading.Lock()
 
@@ -66,34 +68,29 @@ class Variant:
     def kernel(self, signature: Signature) -> Kernel:
         """Compiled now, if it has not been."""
         if signature not in self.ready:
-            self.ready[signature] = self._emit(signature).load()
+            with deep_recursion():
+                self.ready[signature] = Kernel(self.function, signature, self.width).load()
         return self.ready[signature]
 
     def consider_promotion(self, signature: Signature, seconds_ahead: float) -> None:
-        """Compile in the background once the interpreter's time, spent and certain to come, would pay for it.
-
-        Emitting comes first and is cheap. It gives the cache's key, and a kernel that is cached costs nothing more.
+        """Once the interpreter's time, spent and certain to come, would pay for it: load a kernel from the cache, or
+        else compile one in the background.
         """
-        if self._traces_often:
-            return
         seconds, statements = self.seconds_interpreted + seconds_ahead, function_size(self.function)
-        pays_in_full = seconds > emitting_seconds(statements) + generating_seconds(statements)
-        pays_to_look = seconds > emitting_seconds(statements) and signature not in self._emitted
-
-        def promote() -> None:
-            if self._emit(signature).is_cached or pays_in_full:
-                self.kernel(signature)
-
+        if seconds < recalling_seconds(statements) or self._traces_often:
+            return
         with self._lock:
-            if (pays_in_full or pays_to_look) and not self.is_compiling and signature not in self.ready:
-                self._compiler = threading.Thread(target=promote, name="batchshade compiler")
+            if signature not in self._looked_for:
+                self._looked_for.add(signature)
+                self._recall(signature)
+            if seconds > compiling_seconds(statements) and not self.is_compiling and signature not in self.ready:
+                self._compiler = threading.Thread(target=self.kernel, args=(signature,), name="batchshade compiler")
                 self._compiler.start()
 
-    def _emit(self, signature: Signature) -> Kernel:
-        if signature not in self._emitted:
-            with deep_recursion():
-                self._emitted[signature] = Kernel(self.function, signature, self.width)
-        return self._emitted[signature]
+    def _recall(self, signature: Signature) -> None:
+        with contextlib.suppress(NotRecalledError), deep_recursion():
+            if (kernel := Kernel(self.function, signature, self.width, may_emit=False)).native.is_cached:
+                self.ready[signature] = kernel.load()
 
 
 def _traces(block: Sequence[Statement]) -> int:

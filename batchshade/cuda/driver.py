@@ -15,7 +15,7 @@ from batchshade.cuda.device import Device, OutOfDeviceMemoryError
 from batchshade.cuda.emit import THREADS_A_BLOCK, gpu_target
 from batchshade.errors import ShadeError
 from batchshade.jit import cache
-from batchshade.jit.kernel import address_of
+from batchshade.jit.abi import address_of
 from batchshade.jit.native import generate
 
 # The driver compiles PTX for any later GPU, so one kernel and one cache entry serve them all.

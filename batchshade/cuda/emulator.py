@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.cuda.device import Device, OutOfDeviceMemoryError
-from batchshade.jit.kernel import address_of
+from batchshade.jit.abi import address_of
 from batchshade.jit.native import NativeCode
 from batchshade.jit.target import host_target
 

@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
+import ctypes
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from batchshade.lanes.graph import LocalArray
 from batchshade.lanes.host import Buffer
 from batchshade.runtime.tape import Layout
+
+LAUNCH_FUEL = 1 << 20  # loop rounds before a launch counts as long
+ENDLESS_FUEL = 1 << 62  # for a long launch, which another thread watches, and stops by taking its fuel away
+POLL_SECONDS = 0.01
+_OBJECT_HEADER = object.__basicsize__
+_pointer_at = ctypes.c_size_t.from_address
+
+
+def address_of(array: NDArray[Any]) -> int:
+    """As NumPy's own PyArray_DATA reads it. `array.ctypes.data` takes several times as long."""
+    return _pointer_at(id(array) + _OBJECT_HEADER).value
 
 
 class Word(IntEnum):

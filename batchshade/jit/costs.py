@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+
+_IMPORTING_LLVM = 0.06
 _MOST_INLINED = 6000  # beyond this, most statements are in functions that are called rather than repeated
 
 
@@ -9,9 +12,10 @@ def _effective(statements: int) -> float:
     return min(statements, _MOST_INLINED) + 0.2 * max(0, statements - _MOST_INLINED)
 
 
-def emitting_seconds(statements: int) -> float:
-    return 0.004 + 4e-5 * _effective(statements)
+def recalling_seconds(statements: int) -> float:
+    """To find it in the cache, and load it."""
+    return 0.002 + 3e-6 * _effective(statements) + _IMPORTING_LLVM * ("llvmlite.binding" not in sys.modules)
 
 
-def generating_seconds(statements: int) -> float:
-    return 0.02 + 1.2e-4 * _effective(statements)
+def compiling_seconds(statements: int) -> float:
+    return 0.024 + 1.6e-4 * _effective(statements)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.jit.abi import Resources, Signature, Storage, Word
+from batchshade.jit.abi import ENDLESS_FUEL, LAUNCH_FUEL, POLL_SECONDS, Resources, Signature, Storage, Word, address_of
 from batchshade.jit.entry import ELEMENTS, emit_kernel, varying_params
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.jit.native import NativeCode
@@ -33,12 +33,10 @@ from batchshade.stdlib.interning import hold
 from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.uniformity.analysis import Uniformity
 
-_FUEL = 1 << 20  # loop rounds before a launch counts as long
 _MOST_ANSWERS_KEPT = 1 << 12  # for one service, from piece to piece
-_POLL_SECONDS = 0.01
-_DONE, _FIRST_UNSET = int(Word.DONE), int(Word.TAPE)  # plain ints, as an enum is slow to look up
-_OBJECT_HEADER = object.__basicsize__
-_pointer_at = ctypes.c_size_t.from_address
+_DONE = int(Word.DONE)  # a plain int, as an enum is slow to look up
+_PROGRESS = "=3q8xq"  # START, COUNT, INDICES and FUEL, with none DONE
+_set_progress = struct.Struct(_PROGRESS).pack_into
 _READABLE = {kind: {np.dtype(code) for code in ELEMENTS if kind == "f" or code[0] != "f"} for kind in DTYPES}
 _NO_PAIRS = np.empty((0, 2), np.int32)
 
@@ -67,11 +65,6 @@ def _storage(dtype: np.dtype[Any], stride: int) -> Storage:
     return Storage(dtype.str[1:], step if step in (1, 3) and not remainder else 0)
 
 
-def address_of(array: NDArray[Any]) -> int:
-    """As NumPy's own PyArray_DATA reads it. `array.ctypes.data` takes several times as long."""
-    return _pointer_at(id(array) + _OBJECT_HEADER).value
-
-
 class Shaded(NamedTuple):
     tape: Tape
     journals: NDArray[np.int32]  # rows of a point and its journal's handle, for those that have one
@@ -80,12 +73,20 @@ class Shaded(NamedTuple):
 
 class Kernel:
     def __init__(
-        self, function: Function, signature: Signature, width: int | None = None, target: Target | None = None
+        self,
+        function: Function,
+        signature: Signature,
+        width: int | None = None,
+        target: Target | None = None,
+        *,
+        may_emit: bool = True,
     ) -> None:
+        """Unless it `may_emit`, raises `NotRecalledError` if no process has emitted this before."""
         self.signature, self.target = signature, target or host_target()
         self._source, self.width = function, width or self.target.width
         variation = repr((type(self).__name__, signature, self.width, self.target))
-        self.text, self.resources, self.may_stop, self.may_log = emitted_once(function, variation, self._emitted)
+        emitted = emitted_once(function, variation, self._emitted if may_emit else None)
+        self.text, self.resources, self.may_stop, self.may_log = emitted
         self.memos: dict[Service, Memo] = {}
         self.tape_words_a_point = 1.0
         # Large enough to hide Python's share, and small enough to notice Ctrl-C soon and to bound the tape.
@@ -99,9 +100,8 @@ class Kernel:
         inputs = (
             "Qq" if storage else uniform[p.kind] for p, storage in zip(function.params, signature.inputs, strict=True)
         )
-        self._packer = struct.Struct(
-            f"={8 * Word.FIRST_INPUT}x{''.join(inputs)}{'Qq' * len(signature.outputs)}{16 * len(resources.buffers)}x"
-        )
+        header, outputs = f"{_PROGRESS}{8 * (Word.FIRST_INPUT - Word.TAPE)}x", "Qq" * len(signature.outputs)
+        self._packer = struct.Struct(f"{header}{''.join(inputs)}{outputs}{16 * len(resources.buffers)}x")
 
     @functools.cached_property
     def function(self) -> Function:
@@ -119,16 +119,16 @@ class Kernel:
     def emit(self) -> tuple[str, Resources]:
         return emit_kernel(self.function, self.signature, self.target, self.width)
 
-    @property
-    def is_cached(self) -> bool:
-        return self.native.is_cached
-
     def load(self) -> Kernel:
         self.native.load()
         return self
 
     def block(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> bytes:
         """The block for these arrays, which must outlive its use."""
+        return self.packed(self.fields(inputs, outputs))
+
+    def fields(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> list[Any]:
+        """The value of each uniform input, and the address and stride of every other input and each output."""
         fields: list[Any] = []
         for column in inputs:
             fields += (address_of(column), column.strides[0]) if is_varying(column) else (column,)
@@ -136,24 +136,32 @@ class Kernel:
             start, (stride, step) = address_of(array), array.strides
             for scalar in range(array.shape[1]):
                 fields += (start + scalar * step, stride)
-        return self.packed(fields)
+        return fields
 
     def packed(self, fields: Sequence[Any]) -> bytes:
-        """From the value of each uniform input, and the address and stride of every other input and each output."""
-        return self._packer.pack(*fields)
+        return self._packer.pack(0, 0, 0, 0, *fields)
 
     def run(self, block: bytes, piece: Piece, host: Host, spare: NDArray[np.int32] | None = None) -> Shaded:
         """`spare` is memory that the tape may use."""
         words = self.block_type.from_buffer_copy(block)
-        if self.is_self_contained and self.run_briefly(words, piece):
-            return _NOTHING_RECORDED
+        if self.is_self_contained:
+            start, count, indices = piece
+            _set_progress(words, 0, start, count, 0 if indices is None else address_of(indices), LAUNCH_FUEL)
+            self.native.call(words)
+            if words[_DONE] == count:
+                return _NOTHING_RECORDED
         return Launch(self, words, piece, host, spare).finish()
 
-    def run_briefly(self, words: Any, piece: Piece) -> bool:
-        """For a self-contained kernel: whether it finished before running out of fuel."""
-        words[:_FIRST_UNSET] = (*piece[:2], 0 if piece.indices is None else address_of(piece.indices), 0, _FUEL)
+    def run_briefly(self, fields: Sequence[Any], piece: tuple[int, int, NDArray[np.int32] | None]) -> bool:
+        """For a self-contained kernel: whether the fields fit, and it finished before running out of fuel."""
+        (start, count, indices), words = piece, self.block_type()
+        try:
+            points = 0 if indices is None else address_of(indices)
+            self._packer.pack_into(words, 0, start, count, points, LAUNCH_FUEL, *fields)
+        except (struct.error, OverflowError):
+            return False
         self.native.call(words)
-        return bool(words[_DONE] == piece.count)
+        return bool(words[_DONE] == count)
 
 
 class Launch:
@@ -187,14 +195,14 @@ class Launch:
             points, handles = self.questions[: block[Word.QUESTION_COUNT]].T.copy()
             self._answer(handles)
             self.host.check_deadline()
-            piece, replays, block[Word.QUESTION_COUNT] = listed(points), replays + 1, 0
+            piece, replays, block[Word.QUESTION_COUNT], block[Word.DONE] = listed(points), replays + 1, 0, 0
         if self.slack and not replays:
             self.kernel.tape_words_a_point = 1.1 * self.tape.length / piece.count
         return Shaded(self.tape, self.journals[: block[Word.JOURNAL_COUNT]], replays)
 
     def _run(self, piece: Piece) -> None:
         block, tape = self.block, self.tape
-        block[Word.START], block[Word.COUNT], block[Word.DONE] = piece.start, piece.count, 0
+        block[Word.START], block[Word.COUNT] = piece.start, piece.count
         block[Word.INDICES] = 0 if piece.indices is None else address_of(piece.indices)
         buffers = []
         for buffer, word in self.kernel.resources.buffers.items():
@@ -208,7 +216,7 @@ class Launch:
             if is_long:
                 self._call_on_a_worker()
             else:
-                block[Word.FUEL] = _FUEL
+                block[Word.FUEL] = LAUNCH_FUEL
                 self.kernel.native.call(block)
             if self.slack and block[Word.TAPE_LENGTH] >= block[Word.TAPE_CAPACITY]:
                 tape.length = len(tape.words)
@@ -219,7 +227,7 @@ class Launch:
     def _call_on_a_worker(self) -> None:
         """So that this thread can notice Ctrl-C and the timeout."""
         # Not Thread.join, which takes a running thread for finished once Ctrl-C has interrupted it.
-        self.block[Word.FUEL], finished = 1 << 62, threading.Event()
+        self.block[Word.FUEL], finished = ENDLESS_FUEL, threading.Event()
 
         def call() -> None:
             self.kernel.native.call(self.block)
@@ -228,11 +236,11 @@ class Launch:
         worker = threading.Thread(target=call, daemon=True)
         try:
             worker.start()
-            while not finished.wait(_POLL_SECONDS):
+            while not finished.wait(POLL_SECONDS):
                 self.host.check_deadline()
         finally:
             self.block[Word.FUEL] = -1
-            while worker.ident and not finished.wait(_POLL_SECONDS / 10):
+            while worker.ident and not finished.wait(POLL_SECONDS / 10):
                 self.block[Word.FUEL] = -1  # the kernel counts fuel down, so a write may be lost
 
     def _words(self, buffer: Buffer) -> NDArray[np.int32]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.jit.abi import Signature, Storage
-from batchshade.jit.costs import emitting_seconds, generating_seconds
-from batchshade.jit.kernel import Kernel, address_of
+from batchshade.jit.abi import Signature, Storage, address_of
+from batchshade.jit.costs import compiling_seconds
+from batchshade.jit.kernel import Kernel
 from batchshade.lanes.graph import DTYPES, Function, function_size
 from batchshade.lanes.host import Column
 from batchshade.lanes.primitives import is_varying
@@ -25,7 +25,7 @@ def accelerated(
 ) -> Sequence[Column]:
     key = ("seconds until it pays", *map(is_varying, args))
     if key not in function.derived:
-        function.derived[key] = emitting_seconds(function_size(function)) + generating_seconds(function_size(function))
+        function.derived[key] = compiling_seconds(function_size(function))
     if function.derived[key] < 0:
         return run_compiled(function, args, host)
     started = time.perf_counter()

@@ -12,7 +12,7 @@ from typing import Any
 import llvmlite
 
 from batchshade.jit import cache
-from batchshade.jit.target import Target
+from batchshade.jit.target import Target, host_target
 
 _CODE_GENERATION = "2"  # change it with the passes below, as it is part of the cache key
 
@@ -81,3 +81,12 @@ class NativeCode:
             self.address: int = engine.get_function_address("kernel")
             self.call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(self.address)
             self._engine = engine
+
+
+@functools.cache
+def written_by_hand(text: str) -> NativeCode:
+    """A small helper for this processor, loaded once."""
+    target = host_target()
+    code = NativeCode(f'target triple = "{target.triple}"{text}', target)
+    code.load()
+    return code

@@ -22,7 +22,11 @@ Emitted = TypeVar("Emitted")
 _EMITTING_PACKAGES = ("lanes", "uniformity", "optimize", "runtime", "jit", "cuda")
 
 
-def emitted_once(function: Function, variation: str, emit: Callable[[], Emitted]) -> Emitted:
+class NotRecalledError(Exception):
+    pass
+
+
+def emitted_once(function: Function, variation: str, emit: Callable[[], Emitted] | None) -> Emitted:
     """`variation` holds all else that `emit` depends on."""
     outline = _Outline()
     outline.add(function)
@@ -31,6 +35,8 @@ def emitted_once(function: Function, variation: str, emit: Callable[[], Emitted]
         reader = _Reader(io.BytesIO(data))
         reader.referents = list(outline.referents)
         return cast(Emitted, reader.load())
+    if emit is None:
+        raise NotRecalledError
     emitted = emit()
     writer = _Writer(file := io.BytesIO())
     writer.places = outline.places

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.jit.kernel import address_of
-from batchshade.jit.native import NativeCode
-from batchshade.jit.target import host_target
+from batchshade.jit.abi import address_of
+from batchshade.jit.native import written_by_hand
 from batchshade.runflags.flags import indices_in
 
 _STEP = 64
@@ -61,20 +59,12 @@ end:
 """
 
 
-@functools.cache
-def _code() -> NativeCode:
-    target = host_target()
-    code = NativeCode(f'target triple = "{target.triple}"{_TEXT}', target)
-    code.load()
-    return code
-
-
 def scanned(mask: NDArray[np.bool_], first: int) -> NDArray[np.int32]:
     """As `indices_in`."""
     if len(mask) < _LEAST_FLAGS or not mask.flags.c_contiguous:
         return indices_in(mask, first)
     whole = len(mask) // _STEP * _STEP
     indices, last = np.empty(len(mask), np.int32), indices_in(mask[whole:], first + whole)
-    count = _code().call((ctypes.c_int64 * 4)(address_of(mask), whole, first, address_of(indices)))
+    count = written_by_hand(_TEXT).call((ctypes.c_int64 * 4)(address_of(mask), whole, first, address_of(indices)))
     indices[count : count + len(last)] = last
     return indices[: count + len(last)].copy()

@@ -31,7 +31,7 @@ def interleave(function: Function) -> Function:
 def _block(block: Sequence[Statement]) -> list[Statement]:
     reordered: list[Statement] = []
     for is_plain, run in itertools.groupby(block, _is_plain):
-        reordered += _scheduled(list(run)) if is_plain else run
+        reordered += (_scheduled if is_plain else list)(list(run))
     for statement in reordered:
         if isinstance(statement, Compound):
             statement.body = _block(statement.body)

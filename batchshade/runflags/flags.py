@@ -74,6 +74,14 @@ class Runflags:
     def all_on(self) -> bool:
         return self.on == self.size
 
+    def whole(self) -> Piece:
+        """All the points that are on, however many."""
+        if self._mask is not None and self.on != self.size:
+            return Piece(0, self.on, self._mask.nonzero()[0].astype(np.int32))
+        if self._indices is not None:
+            return Piece(0, self.on, np.ascontiguousarray(self._indices, np.int32))
+        return Piece(0, self.size)
+
     def pieces(self, most: int, scan: Callable[[Any, int], NDArray[np.int32]] = indices_in) -> Iterator[Piece]:
         if self.all_on:
             for start in range(0, self.size, most):

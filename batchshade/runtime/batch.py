@@ -9,12 +9,16 @@ import numpy as np
 
 from batchshade.errors import InputError, did_you_mean
 from batchshade.lanes.host import Column
-from batchshade.runtime.columns import Dual, columns_of, dual_columns_of
+from batchshade.runtime.columns import Dual, columns_of, dual_columns_of, plain_columns
 from batchshade.stdlib.shading_globals import INPUTS, RAY_TYPES
 from batchshade.types import INT
 
 MOST_POINTS = 2**31 - 1
 _FALLBACKS = {"Ng": "N", "N": "Ng"}
+_ONE_RAY_TYPE = {name: np.int32(bit) for name, bit in RAY_TYPES.items()}
+_FLOATS = {name: type_.size for name, type_ in INPUTS.items() if type_.is_float_based}
+_NO_DERIVATIVES = {scalars: [np.float32(0)] * (2 * scalars) for scalars in _FLOATS.values()}
+_ABSENT = {name: [np.float32(0)] * (3 * type_.size) for name, type_ in INPUTS.items()}
 
 
 class Batch:
@@ -39,14 +43,18 @@ class Batch:
     ) -> None:
         self.userdata, self.attributes, self.transforms = userdata or {}, attributes or {}, transforms or {}
         self.shape: tuple[int, ...] | None = None
-        self.columns: dict[str, list[Column]] = {"raytype": columns_of("raytype", _ray_bits(raytype), INT)}
+        rays = _ONE_RAY_TYPE.get(raytype) if type(raytype) is str else None
+        self.columns = {"raytype": [rays] if rays else columns_of("raytype", _ray_bits(raytype), INT)}
+        lengths = set() if rays else {len(column) for column in self.columns["raytype"] if column.ndim}
         for name, value in inputs.items():
-            if name not in INPUTS:
-                raise InputError(f"'{name}' is not a shader global{did_you_mean(name, INPUTS)}")
-            self.columns[name] = dual_columns_of(name, value, INPUTS[name])
+            self.columns[name] = _plain(name, value, lengths) or _checked(name, value, lengths)
+        if size is None and len(lengths) == 1 and 1 < (length := next(iter(lengths))) <= MOST_POINTS:
+            self.size = length
+            return
         self.size = self._common_length(size)
-        for columns in self.columns.values():
-            columns[:] = [column[0] if column.shape == (1,) != (self.size,) else column for column in columns]
+        if 1 in lengths and self.size != 1:
+            for columns in self.columns.values():
+                columns[:] = [column[0] if column.shape == (1,) else column for column in columns]
 
     @classmethod
     def grid(cls, width: int, height: int, *, center: bool = False, **inputs: Any) -> Batch:
@@ -98,8 +106,7 @@ class Batch:
 
     def input(self, name: str) -> list[Column]:
         """The columns of a global, then those of its derivatives."""
-        given = self.columns.get(name) or self.columns.get(_FALLBACKS.get(name, ""))
-        return given or [np.float32(0)] * (3 * INPUTS[name].size)
+        return self.columns.get(name) or self.columns.get(_FALLBACKS.get(name, "")) or _ABSENT[name]
 
     def _common_length(self, size: int | None) -> int:
         lengths = [(name, len(column)) for name, columns in self.columns.items() for column in columns if column.ndim]
@@ -114,6 +121,25 @@ class Batch:
             if length != size:
                 raise InputError(f"{name} has {length} points, but {first} has {size}")
         return int(size)
+
+
+def _plain(name: str, value: Any, lengths: set[int]) -> list[Column] | None:
+    """What `_checked` would give, if the value is in one of the usual forms. A small batch has little time."""
+    if not (scalars := _FLOATS.get(name)):
+        return None
+    if type(value) is not Dual:
+        columns = plain_columns(value, scalars, lengths)
+        return columns and columns + _NO_DERIVATIVES[scalars]
+    columns, dx, dy = [plain_columns(part, scalars, lengths) for part in value]
+    return columns + dx + dy if columns and dx and dy else None
+
+
+def _checked(name: str, value: Any, lengths: set[int]) -> list[Column]:
+    if name not in INPUTS:
+        raise InputError(f"'{name}' is not a shader global{did_you_mean(name, INPUTS)}")
+    columns = dual_columns_of(name, value, INPUTS[name])
+    lengths.update(len(column) for column in columns if column.ndim)
+    return columns
 
 
 def _check_size(size: Any) -> None:

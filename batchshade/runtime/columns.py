@@ -9,7 +9,7 @@ import numpy as np
 from batchshade.errors import InputError
 from batchshade.lanes.host import Column
 from batchshade.stdlib.interning import intern_all
-from batchshade.types import Type
+from batchshade.types import FLOAT, Type
 
 _ZERO = np.float32(0)
 
@@ -28,21 +28,44 @@ def columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> l
     A uniform column has no dimensions. If `size` is given, the varying ones must have that length.
     """
     if isinstance(value, tuple) and len(value) == type_.size > 1:
-        columns = [_split(what, part, Type(type_.base if not type_.is_float_based else "float"))[0] for part in value]
+        scalar = FLOAT if type_.is_float_based else Type(type_.base)
+        columns = [_split(what, part, scalar)[0] for part in value]
     else:
         columns = _split(what, value, type_)
+    if size is None:
+        return columns
     for column in columns:
-        if size is not None and column.ndim and len(column) not in (size, 1):
+        if column.ndim and len(column) not in (size, 1):
             raise InputError(f"{what} has {len(column)} points, but the batch has {size}")
-    return [column[0] if column.shape == (1,) and size not in (None, 1) else column for column in columns]
+    return [column[0] if column.shape == (1,) and size != 1 else column for column in columns]
 
 
 def dual_columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> list[Column]:
     """The value's columns, then those of each derivative, which are zero unless it is a `Dual`."""
     if not isinstance(value, Dual):
-        return columns_of(what, value, type_, size) + [_ZERO] * (2 * type_.size)
+        columns = columns_of(what, value, type_, size)
+        return columns + [_ZERO] * (2 * len(columns))
     names = (what, f"{what}'s dx", f"{what}'s dy")
     return [column for name, part in zip(names, value, strict=True) for column in columns_of(name, part, type_, size)]
+
+
+def plain_columns(value: Any, scalars: int, lengths: set[int]) -> list[Column] | None:
+    """A quick `columns_of` for a float or a triple, in the forms that renderers give; None for any other.
+
+    The lengths of the varying columns are added to `lengths`.
+    """
+    if type(value) is np.ndarray:
+        shape = value.shape
+        if value.dtype.kind != "f" or (len(shape) != 1 if scalars == 1 else shape[1:] != (3,)):
+            return None
+        lengths.add(shape[0])
+        return [value] if scalars == 1 else [value[:, 0], value[:, 1], value[:, 2]]
+    if type(value) is float or (type(value) is int and -1 <= value <= 1):
+        return [np.float64(value)] * scalars
+    if type(value) is not tuple or len(value) != 3 or scalars != 3:
+        return None
+    x, y, z = [plain_columns(part, 1, lengths) for part in value]
+    return x + y + z if x and y and z else None
 
 
 def is_on_gpu(value: Any) -> bool:

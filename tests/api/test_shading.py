@@ -111,6 +111,40 @@ def test_a_repeated_call_sees_new_values_and_gives_new_arrays():
     assert [result["out"][8] for result in (first, second, group.shade(batch, engine="jit"))] == [1, 2, 6]
 
 
+def test_small_calls_follow_each_batch_whatever_the_one_before_was_like(engine):
+    group = bs.Group(shader("out = P * u + Dx(u) + backfacing();", "output color out = 0").layer())
+    p, u = POINTS[:40], POINTS[40:80, 0].copy()
+    calls = [
+        (p, u, 0, 0, None),
+        (p + 1, u * 2, 0.5, 1, None),
+        (p[:7], u[:7], 3, 0, [1, 5]),
+        (p, u, 0, 0, u > 0.5),
+        (p, u, 0, 0, u > 2),
+        (p, u, u, 0, None),
+        (p, u, 0, 0, None),
+        (np.asfortranarray(p), u, 0, 0, None),
+        (p, u.astype(np.float64), 0, 0, None),
+        (p, u[::-1], 0, 0, None),
+        (p, 0.25, 0, 0, None),
+        (p, 0.25, 0, True, None),
+        (p[:0], 0.25, 0, 0, None),
+    ]
+    for position, x, dx, back, flags in calls:
+        out = group.shade(bs.Batch(P=position, u=bs.Dual(x, dx), backfacing=back), flags, engine=engine)["out"]
+        expected, on = np.zeros_like(out), slice(None) if flags is None else flags
+        expected[on] = (position.T * np.float32(x) + np.float32(dx) + np.float32(back)).T[on]
+        np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("threads", [2, 7])
+@pytest.mark.parametrize("density", [0.3, 1])
+def test_threads_share_out_every_point_once(engine, threads, density):
+    u = np.arange(100_003, dtype=np.float32)
+    flags = np.random.default_rng(3).random(len(u)) < density
+    result = shader("out = u + 1;").shade(bs.Batch(u=u), flags, engine=engine, threads=threads)
+    np.testing.assert_array_equal(result["out"], (u + 1) * flags)
+
+
 def test_auto_starts_in_the_interpreter_and_promotes_with_no_change_in_values():
     group = bs.Group(shader('out = noise("perlin", P * 9) + pow(u, v);').layer())
     batch = bs.Batch.grid(20, 20)
@@ -125,10 +159,12 @@ def test_auto_starts_in_the_interpreter_and_promotes_with_no_change_in_values():
     pytest.fail("the group was never promoted")
 
 
-def test_an_endless_loop_yields_to_the_timeout_and_the_group_works_afterwards(engine):
-    endless = shader(ENDLESS)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_endless_loop_yields_to_the_timeout_and_the_group_works_afterwards(engine, threads):
+    endless, u = shader(ENDLESS), np.zeros(10_000)
+    u[-1] = 1
     with pytest.raises(bs.ShadeError, match="timeout"):
-        endless.shade(bs.Batch(u=[0.0, 1.0]), engine=engine, timeout=0.2)
+        endless.shade(bs.Batch(u=u), engine=engine, timeout=0.2, threads=threads)
     assert endless.shade(bs.Batch(u=[0.0, 0.25]), engine=engine)["out"].tolist() == [3, 3]
 
 
@@ -146,9 +182,12 @@ def test_a_loop_with_no_way_out_at_all_yields_too(engine):
         shader("for (;;) {}").shade(bs.Batch(u=[0.0]), engine=engine, timeout=0.1)
 
 
-def test_a_long_loop_finishes():
-    out = shader("for (int i = 0; i < 3e6 * u; ++i) out += 1;").shade(bs.Batch(u=[1.0, 0.5]), engine="jit")["out"]
-    assert out.tolist() == [3e6, 1.5e6]
+@pytest.mark.parametrize("threads", [1, 3])
+def test_long_loops_finish(threads):
+    rounds = np.full(20_000, 9.0)
+    rounds[[0, 5, 4000, 12_345, -1]] = 3e6, 1.5e6, 2e6, 4e6, 2e6
+    counter = shader("for (int i = 0; i < u; ++i) out += 1;")
+    np.testing.assert_array_equal(counter.shade(bs.Batch(u=rounds), engine="jit", threads=threads)["out"], rounds)
 
 
 def test_dropping_a_group_frees_its_kernel():

@@ -5,6 +5,7 @@ import pytest
 from shading import shader
 
 import batchshade as bs
+from batchshade.api import job
 from batchshade.jit import cache, kernel, native
 
 
@@ -24,6 +25,13 @@ def test_a_cached_kernel_is_not_generated_again(folder, monkeypatch):
     monkeypatch.delattr(kernel, "emit_kernel")
     assert tripled() == [3, 6]
     assert folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_auto_takes_a_cached_kernel_before_interpreting_any_of_a_large_batch(folder, monkeypatch):
+    source, batch = 'out = noise("perlin", P * u);', bs.Batch.grid(1024, 1024)
+    expected = shader(source).shade(batch, engine="jit")["out"]
+    monkeypatch.delattr(job, "Interpreter")
+    assert (shader(source).shade(batch)["out"] == expected).all()
 
 
 @pytest.mark.parametrize(

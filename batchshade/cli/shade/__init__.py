@@ -69,8 +69,9 @@ class _Job:
         results: dict[int, Result] = {}
         for iteration in range(1, self.iterations + 1):
             for band in self.grid.bands:
-                result = self.group.shade(self.grid.batch(band), out=results.get(len(band)), **self.arguments)
-                results[len(band)] = result
+                is_kept = self.images and iteration == self.iterations
+                out = {name: image.rows(band) for name, image in self.images} if is_kept else results.get(len(band))
+                result = results[len(band)] = self.group.shade(self.grid.batch(band), out=out, **self.arguments)
                 if result.stats:
                     statistics.add(result.stats)
                 if iteration < self.iterations:
@@ -93,7 +94,7 @@ class _Job:
         else:
             self.printer.log(result.log)
         for name, image in self.images:
-            image.pixels[band.start : band.stop] = result[name].reshape(len(band), -1)
+            image.rows(band)[:] = result[name]  # no work, unless another image has the same output
 
 
 def _changes(line: CommandLine, network: Network) -> Iterator[tuple[str, Any]]:

@@ -37,9 +37,13 @@ class Grid:
 
     def _make_batch(self, band: range) -> Batch:
         line = self._line
-        index = np.arange(band.start, band.stop, dtype=np.int32)
-        rows = index // self.width
-        (u, du), (v, dv) = self._coordinate(0, index - rows * self.width), self._coordinate(1, rows)
+        columns = np.arange(band.start, band.start + min(len(band), self.width)) % self.width
+        rows = np.arange(band.start // self.width, (band.stop - 1) // self.width + 1)
+        (u, du), (v, dv) = self._coordinate(0, columns), self._coordinate(1, rows)
+        u, v = (
+            np.tile(u, -(-len(band) // len(u)))[: len(band)],
+            v.repeat(np.diff(np.r_[band.start, rows[1:] * self.width, band.stop])),
+        )
         # The steps of P are from corner to corner even at pixel centres.
         across, down = (scale / max(1, side - 1) for scale, side in zip(self._scale, self._sides, strict=True))
         steps: Any = (across, 0, 0), (0, down, 0)
@@ -55,10 +59,10 @@ class Grid:
             dPdv=(0, 1, 0),
             surfacearea=1,
             raytype=line.words("raytype", "camera")[0],
-            attributes={"shading:index": Typed("int", index)},
+            attributes={"shading:index": Typed("int", np.arange(band.start, band.stop, dtype=np.int32))},
         )
 
-    def _coordinate(self, axis: int, pixels: NDArray[np.int32]) -> tuple[NDArray[np.float32], np.float32]:
+    def _coordinate(self, axis: int, pixels: NDArray[np.intp]) -> tuple[NDArray[np.float32], np.float32]:
         """u or v at these columns or rows, and its step."""
         side, scale, offset = self._sides[axis], self._scale[axis], self._offset[axis]
         places = pixels.astype(np.float32)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from batchshade.cli.shade.grid import BAND_POINTS, Grid
 from batchshade.errors import InputError
+from batchshade.runtime.columns import shape_of
 from batchshade.types import Type
 
 DATA_FORMATS = ("uint8", "uint16", "half", "float")
@@ -35,13 +36,16 @@ class Image:
         if self._writer.format_name() in ("openexr", "tiff"):
             self._spec.attribute("compression", "zip:1")  # at the default level, writing takes longer than shading
         try:
-            self.pixels: NDArray[Any] = np.empty((grid.size, type_.size), own_format)
+            self._pixels: NDArray[Any] = np.empty((grid.size, *shape_of(type_)), own_format)
         except MemoryError:
             raise InputError(f"there is no memory for '{file}' at {grid.width} by {grid.height}") from None
 
+    def rows(self, band: range) -> NDArray[Any]:
+        return self._pixels[band.start : band.stop]
+
     def write(self) -> None:
         width, height = self._grid.width, self._grid.height
-        pixels = self.pixels.reshape(height, width, -1)
+        pixels = self._pixels.reshape(height, width, -1)
         if self._file.lower().endswith(_FOR_DISPLAY) and pixels.dtype.kind == "f":
             step = max(1, BAND_POINTS // width)
             for top in range(0, height, step):
