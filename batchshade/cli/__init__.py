@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import gc
 import importlib
 import io
@@ -31,7 +33,19 @@ def start() -> NoReturn:
     """The entry point of a process that does nothing else, and so may tune Python for itself."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin at start-up, and nothing here needs them
     gc.set_threshold(200_000)  # importing and compiling make many objects that stay
-    sys.exit(main())
+    status: list[int] = []
+    atexit.register(_leave, status)  # first, so that it runs after all that the libraries register
+    status.append(main())
+    sys.exit(status[0])
+
+
+def _leave(status: list[int]) -> None:
+    """Freeing every object, one by one, would be a tenth of a short run."""
+    if status:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(status[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

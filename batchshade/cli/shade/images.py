@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ from batchshade.types import Type
 DATA_FORMATS = ("uint8", "uint16", "half", "float")
 # Viewers take these formats to hold sRGB.
 _FOR_DISPLAY = (".jpg", ".jpeg", ".gif", ".png")
+# At the default levels, writing takes longer than shading.
+_COMPRESSIONS = {"openexr": "zip:1", "png": "zip:4"}
+_LEAST_SAVING = 0.15
+_SAMPLED_ROWS, _LEAST_SAMPLED_HEIGHT = 16, 512
 
 
 class Image:
@@ -33,8 +38,8 @@ class Image:
             raise InputError(f"cannot write '{file}': there is no such folder")
         own_format = "float32" if type_.is_float_based else "int32"
         self._spec = OpenImageIO.ImageSpec(grid.width, grid.height, type_.size, data_format or own_format.strip("32"))
-        if self._writer.format_name() in ("openexr", "tiff"):
-            self._spec.attribute("compression", "zip:1")  # at the default level, writing takes longer than shading
+        if compression := _COMPRESSIONS.get(self._writer.format_name()):
+            self._spec.attribute("compression", compression)
         try:
             self._pixels: NDArray[Any] = np.empty((grid.size, *shape_of(type_)), own_format)
         except MemoryError:
@@ -51,6 +56,8 @@ class Image:
             for top in range(0, height, step):
                 self._to_srgb(pixels[top : top + step])
         writer = self._writer
+        if writer.format_name() == "openexr" and self._spec.format == "float" and _hardly_compresses(pixels):
+            self._spec.attribute("compression", "none")
         if not (writer.open(self._file, self._spec) and writer.write_image(pixels) and writer.close()):
             raise InputError(f"cannot write '{self._file}': {writer.geterror()}")
 
@@ -59,3 +66,12 @@ class Image:
         if converted.has_error:
             raise InputError(f"cannot write '{self._file}' as sRGB: {converted.geterror()}")
         rows[:] = converted.get_pixels("float")
+
+
+def _hardly_compresses(pixels: NDArray[Any]) -> bool:
+    """Noise in 32-bit floats does not, and trying takes longer than shading it. This follows the steps of EXR's zip."""
+    if len(pixels) < _LEAST_SAMPLED_HEIGHT:
+        return False
+    planar = np.ascontiguousarray(pixels[:: len(pixels) // _SAMPLED_ROWS].transpose(0, 2, 1), np.float32)
+    differences = np.diff(planar.view(np.uint8).reshape(-1, 2).T.ravel())
+    return len(zlib.compress(differences.tobytes(), 1)) > (1 - _LEAST_SAVING) * len(differences)
