@@ -1,16 +1,13 @@
-import os
-
 import numpy as np
 import pytest
-from programs import FLOATS, INTS, Program
+from programs import FLOATS, INTS, Program, seeds
 
 import batchshade as bs
 
 POINTS = 41
-SEEDS = range(*map(int, os.environ.get("BATCHSHADE_TEST_SEEDS", "0:60").split(":")))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(60))
 def test_every_way_of_shading_gives_the_values_that_python_computes(seed):
     program, random = Program(seed), np.random.default_rng(seed)
     keys, u = random.integers(-20, 20, POINTS, np.int32), random.random(POINTS, np.float32)

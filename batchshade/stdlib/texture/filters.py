@@ -92,14 +92,15 @@ def _along_a_line(count: Int, add: Callable[[Float, State], State], state: State
 @outlined
 def environment(view: View, channels: int, how: How, ray: Vec, width: Pair, blur: Pair | None) -> Sum:
     """A latitude and longitude map."""
-    traits, center = view.traits, normalize(ray.value)
+    # The engines do not agree on the sign of a NaN, which would choose the hemisphere.
+    traits, center = view.traits, normalize(ray.value).map(lambda each: select(each == each, each, 0.0))
     neighbours = normalize(ray.value + ray.dx), normalize(ray.value + ray.dy)
     angles = [maximum(2 * asin(0.5 * length(each - center)), SHORTEST) for each in neighbours]
     x, y = (
         fma(angle, scale, extra) for angle, scale, extra in zip(angles, width, blur or (Float.of(0),) * 2, strict=True)
     )
     _, minor, aspect = limited(maximum(x, y), minimum(x, y))
-    towards = select(x >= y, *neighbours)
+    towards = select(x >= y, *neighbours).map(lambda each: clamp(each, -1, 1))
     levels = Levels.for_width(minor * (1 / math.pi), view.size()[1], view.word(Header.LAST_LEVEL))
     step = Float.of(1), minimum(*angles) * (1 / math.pi)
     count = ceil(aspect - 0.25).to_int()

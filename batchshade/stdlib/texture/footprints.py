@@ -66,7 +66,7 @@ class Levels(NamedTuple):
             return width * maximum(side >> level, 1).to_float()
 
         # The logarithm, rounded up. Halving an odd side rounds down, so the level before may do.
-        bound = clamp(((width * side.to_float()).bits + (2**23 - 1) >> 23) - 127, 1, 31)
+        bound = clamp((abs(width * side.to_float()).bits + (2**23 - 1) >> 23) - 127, 1, 31)
         level = bound - (in_texels(bound - 1) <= 1).to_int()
         share = clamp(fma(in_texels(level), 2, -1), 0, 1)
         alone = (level == 0) | (level > last) | (share == 1)
