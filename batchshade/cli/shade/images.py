@@ -18,7 +18,7 @@ DATA_FORMATS = ("uint8", "uint16", "half", "float")
 # Viewers take these formats to hold sRGB.
 _FOR_DISPLAY = (".jpg", ".jpeg", ".gif", ".png")
 # At the default levels, writing takes longer than shading.
-_COMPRESSIONS = {"openexr": "zip:1", "png": "zip:4"}
+_EFFORTS = {"openexr": ("compression", "zip:1"), "png": ("png:compressionLevel", 4)}
 _LEAST_SAVING = 0.15
 _SAMPLED_ROWS, _LEAST_SAMPLED_HEIGHT = 16, 512
 
@@ -38,8 +38,8 @@ class Image:
             raise InputError(f"cannot write '{file}': there is no such folder")
         own_format = "float32" if type_.is_float_based else "int32"
         self._spec = OpenImageIO.ImageSpec(grid.width, grid.height, type_.size, data_format or own_format.strip("32"))
-        if compression := _COMPRESSIONS.get(self._writer.format_name()):
-            self._spec.attribute("compression", compression)
+        if effort := _EFFORTS.get(self._writer.format_name()):
+            self._spec.attribute(*effort)
         try:
             self._pixels: NDArray[Any] = np.empty((grid.size, *shape_of(type_)), own_format)
         except MemoryError:
