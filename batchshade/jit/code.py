@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -56,6 +56,7 @@ class Module:
     def __init__(self, target: Target, width: int) -> None:
         self.target, self.width = target, width
         self.definitions: list[str] = []
+        self.rows_read = 0
         self._declarations: dict[str, str] = {}
         self._tables: dict[str, str] = {}
 
@@ -134,6 +135,13 @@ class Code:
         order = numbers("i32", picks)
         type_ = vector(element_of(a.type), lanes_of(order.type))
         return self.value(type_, f"shufflevector {a}, {b or Operand(a.type, 'poison')}, {order}")
+
+    def joined(self, parts: Sequence[Operand]) -> Operand:
+        """One vector from equal ones, whose number is a power of two."""
+        while len(parts) > 1:
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [self.shuffle(a, b, range(2 * lanes_of(a.type))) for a, b in pairs]
+        return parts[0]
 
     def lane(self, x: Operand, index: Operand) -> Operand:
         return self.value(element_of(x.type), f"extractelement {x}, {index}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from batchshade.jit.abi import Resources, Word
 from batchshade.jit.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
 from batchshade.jit.instructions import Instructions
+from batchshade.jit.rows import ROW_WORDS, Row, read_rows, rows_in
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
 from batchshade.lanes.foreign import Foreign
 from batchshade.lanes.graph import (
@@ -16,12 +17,13 @@ from batchshade.lanes.graph import (
     LocalArray,
     Node,
 )
-from batchshade.lanes.host import Buffer
+from batchshade.lanes.host import Buffer, Table
 from batchshade.lanes.primitives import ACROSS_LANES
 from batchshade.runtime.tape import LANE_BITS, Field, Layout
 from batchshade.uniformity.analysis import Uniformity
 
 BLOCK = Operand("ptr", "%block")
+_MOST_PERMUTED = 32
 
 
 @dataclass
@@ -49,6 +51,7 @@ class ValueEmitter:
         self.all_on = self.mask = self.code.constant("b", True, self.width > 1)
         self._widened: dict[Node, Operand] = {}
         self._words: dict[tuple[str, int], Operand] = {}
+        self._rows = rows_in(function.body) if self.width > 1 else {}
         self._loops = 0
 
     def word(self, index: int) -> Operand:
@@ -105,13 +108,32 @@ class ValueEmitter:
         return code.primitive(op, args, [arg.data if arg.op == "const" else None for arg in node.args])
 
     def _gather(self, node: Node) -> Operand:
-        code, source, index = self.code, node.data, self.operand(node.args[0])
-        if not isinstance(source, Buffer):
+        row = self._rows.get(node)
+        is_in_registers = isinstance(node.data, Table) and len(node.data.values) <= _MOST_PERMUTED
+        if row is None or node not in self.varying or is_in_registers:
+            return self._gather_at(node, self.operand(node.args[0]))
+        if node not in self.values:
+            self._gather_row(node, row)
+        return self.values[node]
+
+    def _gather_at(self, node: Node, index: Operand) -> Operand:
+        code, source = self.code, node.data
+        if isinstance(source, Table):
             return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index, _most(node.args[0]))
         at = self._buffer_word(source)
         last = code.binary("sub", self.once("i32", at + 1), 1)
         index = code.intrinsic("umin", index, code.widened(last) if lanes_of(index.type) else last)
         return code.gather("i32", self.once("ptr", at), index)
+
+    def _gather_row(self, node: Node, row: Row) -> None:
+        code, source, element = self.code, node.data, self.code.type_of(node.kind, False)
+        if isinstance(source, Table):
+            padded = [*source.values.tolist(), *[source.values[-1]] * ROW_WORDS]
+            words, length = code.module.table(element, padded), i32(len(padded))
+        else:
+            words, length = self.once("ptr", at := self._buffer_word(source)), self.once("i32", at + 1)
+        columns = read_rows(code, words, length, code.binary("add", self.operand(row.base), row.start), self.mask)
+        self.values.update({each: code.cast("bitcast", columns[at], element) for each, at in row.places.items()})
 
     def _buffer_word(self, buffer: Buffer) -> int:
         resources = self.unit.resources

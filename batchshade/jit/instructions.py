@@ -138,12 +138,7 @@ class Instructions(Code):
     def by_register(self, operation: Any, x: Operand) -> Operand:
         """Apply an instruction that takes exactly one register to a vector of several."""
         step, lanes = self.module.target.register_lanes, lanes_of(x.type)
-        parts = [operation(self.shuffle(x, None, range(start, start + step))) for start in range(0, lanes, step)]
-        while len(parts) > 1:
-            pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [self.shuffle(a, b, range(2 * lanes_of(a.type))) for a, b in pairs]
-        result: Operand = parts[0]
-        return result
+        return self.joined([operation(self.shuffle(x, None, range(at, at + step))) for at in range(0, lanes, step)])
 
     def permute(self, register: Operand, indices: Operand) -> Operand:
         """On AVX2 or AVX-512: lanes of one register, by the low bits of the indices."""

@@ -66,7 +66,7 @@ class _Emitter(Emitter):
         )
         code.either(
             code.any(code.truth(code.compare("ne", index, likely))),
-            lambda: code.store(Emitter._gather(self, node), result),
+            lambda: code.store(self._gather_at(node, index), result),
             lambda: code.store(
                 code.load(index.type, place) if source.step else code.widened(code.load("i32", place)), result
             ),

@@ -71,8 +71,9 @@ def read_journal(tape: Tape, points: NDArray[np.int32], heads: Handles, renderer
         counts = {int(points.argmin()): len(heads)}
     else:
         # A fault on every point is common, as when a texture is missing, so points that say the same are read once.
-        _, first, repeats = np.unique(_signatures(tape, heads), return_index=True, return_counts=True)
-        counts = dict(zip(first.tolist(), repeats.tolist(), strict=True))
+        order = points.argsort()  # those that ran again come last
+        _, first, repeats = np.unique(_signatures(tape, heads[order]), return_index=True, return_counts=True)
+        counts = dict(zip(order[first].tolist(), repeats.tolist(), strict=True))
     return [
         _line(site, values, int(points[position]), counts[position], tape, renderer)
         for position in sorted(counts, key=points.__getitem__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from batchshade.lanes import Float, Int, chain, fma, outlined
+from batchshade.lanes import Float, Int, chain, fma, minimum, outlined
 
 SIGN_BIT = -(2**31)
 SMALLEST_NORMAL = 2.0**-126
@@ -33,8 +33,13 @@ def flip_sign(x: Float, sign: Int) -> Float:
     return (x.bits ^ sign).as_float()
 
 
+def sign_bit(x: Float) -> Int:
+    """0 for NaN, whose own sign depends on the processor and on the order of operands."""
+    return minimum(x.value, LARGEST).bits & SIGN_BIT
+
+
 def with_sign_of(x: Float, magnitude: Float) -> Float:
-    return flip_sign(magnitude, x.bits & SIGN_BIT)
+    return flip_sign(magnitude, sign_bit(x))
 
 
 def differentiable(body: Callable[[Float], tuple[Float, Float]]) -> Callable[[Float], Float]:

@@ -13,6 +13,7 @@ from batchshade.stdlib.approximation import (
     flip_sign,
     odd_polynomial,
     polynomial,
+    sign_bit,
     with_sign_of,
 )
 from batchshade.stdlib.call import Call
@@ -135,7 +136,7 @@ def _angle_and_slopes(y: Float, x: Float) -> tuple[Float, Float, Float]:
     angle = select(y == 0, 0.0, _first_quadrant_angle(abs(y), abs(x)))
     square = fma(x, x, y * y)
     scale = select(square == 0, 0.0, 1 / square)
-    return with_sign_of(y, select(x.bits < 0, math.pi - angle, angle)), x * scale, -y * scale
+    return with_sign_of(y, select(sign_bit(x) < 0, math.pi - angle, angle)), x * scale, -y * scale
 
 
 @componentwise("T atan2(T, T)")

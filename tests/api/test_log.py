@@ -19,6 +19,12 @@ def test_an_index_out_of_range_is_reported_once_and_clamped(engine, length):
     assert str(error).startswith(f"test.osl:5: error: index [{100 if first == 2 else 20}] is out of range for a[0..")
 
 
+def test_a_fault_is_listed_at_its_first_point_though_that_point_had_to_run_again(engine):
+    body = 'float a[2] = { 0, 1 }; int n = u < 3 ? strlen(format("%g", u)) : 0; out = a[int(u) + n + 2];'
+    (error,) = shader(body).shade(bs.Batch(u=[0.0, 7.0, 8.0]), engine=engine).log
+    assert (error.point, error.count) == (0, 3) and "[3]" in error.text
+
+
 def test_the_range_check_can_be_switched_off_and_still_clamps(engine):
     group = bs.Group(
         shader("out = c[int(u)];", "color c = { 1, 2, 3 }, output float out = 0").layer(), checks=bs.Checks(range=False)

@@ -100,6 +100,18 @@ def test_a_table_of_values_that_fit_in_their_top_byte(engine):
     np.testing.assert_array_equal(got, np.take(table, index & 15))
 
 
+@pytest.mark.parametrize("length", [1, 3, 50])
+@pytest.mark.parametrize("is_table", [True, False])
+def test_each_word_of_a_row_is_clamped_by_itself(engine, length, is_table):
+    words, offsets = 7 * np.arange(1, length + 1, dtype=np.int32), (-1, 0, 1, 2, 3, 4, 9)
+    source = lanes.Table(words) if is_table else lanes.Buffer("words", lambda host: words)
+    index = np.concatenate([np.arange(128) % 37 + 1, np.arange(-12, 70), [INT_MIN, INT_MAX - 9]])
+    got = run_lanes(lambda i: [lanes.gather(source, i + offset) for offset in offsets], index, engine=engine)
+    for offset, column in zip(offsets, got, strict=True):
+        places = index + offset
+        np.testing.assert_array_equal(column, words[np.where((places < 0) | (places >= length), -1, places)])
+
+
 def test_coherent_and_incoherent_lanes_get_their_own_values(engine):
     keys = np.concatenate([np.full(130, 7), np.arange(130)])
     got = run_lanes(lambda key: lanes.coherently([key], lambda same: same[0] * 3), keys, engine=engine)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from batchshade.lanes import Float, Int, floor, maximum, outlined
+from batchshade.lanes import Float, Int, floor, maximum, outlined, select
 
 GOLDEN_SEED = 0xDEADBEEF
+_NAN_BITS = 0x7FC00000
 
 
 def _rotated(word: Int, count: int, low_bits: int = 32) -> Int:
@@ -36,6 +37,12 @@ def hash_of(keys: Sequence[Int], low_bits: int = 32) -> Int:
     if len(keys) > 3:
         a, b, c = (word + key for word, key in zip(_mixed(a, b, c), rest, strict=False))
     return finalized(a, b, c, low_bits)
+
+
+def key_of(x: Float) -> Int:
+    """Its bits, with one pattern for all NaNs, as theirs depend on the processor."""
+    key: Int = select(x == x, x.bits, _NAN_BITS)
+    return key
 
 
 def unit_fraction(word: Int) -> Float:
@@ -69,4 +76,4 @@ def cell_noise(position: Sequence[Float], periods: Sequence[Float], channels: in
 
 
 def hash_noise(position: Sequence[Float], periods: Sequence[Float], channels: int) -> list[Float]:
-    return _random_fractions([x.bits for x in wrapped(position, periods)], channels)
+    return _random_fractions([key_of(x) for x in wrapped(position, periods)], channels)

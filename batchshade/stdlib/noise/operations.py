@@ -9,7 +9,7 @@ from batchshade.lanes import Bool, Float, Int, Vec, any_of, switch
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.noise.farmhash import string_hash
 from batchshade.stdlib.noise.gabor import GaborOptions, gabor_noise
-from batchshade.stdlib.noise.hashing import cell_noise, hash_noise, hash_of
+from batchshade.stdlib.noise.hashing import cell_noise, hash_noise, hash_of, key_of
 from batchshade.stdlib.noise.perlin import perlin_noise
 from batchshade.stdlib.noise.simplex import simplex_noise
 from batchshade.stdlib.rowwise import in_python
@@ -31,7 +31,7 @@ _GABOR_OPTIONS = {
 def hash_(*args: Any) -> Any:
     if isinstance(args[0], Str):
         return in_python(string_hash, [INT], args[0])[0]
-    return hash_of([key.bits if isinstance(key, Float) else key for key in scalars_of(args)])
+    return hash_of([key_of(key) if isinstance(key, Float) else key for key in scalars_of(args)])
 
 
 def _declarations(name: str, *forms: str) -> list[str]:
