@@ -56,7 +56,7 @@ class Module:
     def __init__(self, target: Target, width: int) -> None:
         self.target, self.width = target, width
         self.definitions: list[str] = []
-        self.rows_read = 0
+        self.reads_rows = False
         self._declarations: dict[str, str] = {}
         self._tables: dict[str, str] = {}
 

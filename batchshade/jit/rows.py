@@ -12,7 +12,6 @@ from batchshade.lanes.graph import Compound, Node, Statement, walk
 
 ROW_WORDS = 4
 _LEAST_WORDS = 3  # near one index; two gathers are as quick
-_MOST_INLINED = 2  # in a module, as LLVM is slow to compile one
 
 
 class Row(NamedTuple):
@@ -35,8 +34,10 @@ def rows_in(body: Sequence[Statement]) -> dict[Node, Row]:
                 base, offset = (index.args[0], int(index.args[1].data)) if is_shifted else (index, 0)
                 offsets[node.data, base].append((offset, node))
         for (_, base), members in offsets.items():
+            if len(members) < _LEAST_WORDS:
+                continue
             row = None
-            for offset, node in sorted(members, key=lambda member: member[0]) if len(members) >= _LEAST_WORDS else ():
+            for offset, node in sorted(members, key=lambda member: member[0]):
                 if row is None or offset >= row.start + ROW_WORDS:
                     row = Row(base, offset, {})
                 row.places[node], rows[node] = offset - row.start, row
@@ -44,18 +45,15 @@ def rows_in(body: Sequence[Statement]) -> dict[Node, Row]:
 
 
 def read_rows(code: Instructions, words: Operand, length: Operand, index: Operand, mask: Operand) -> list[Operand]:
-    """For each place in a row, what a gather of that word would give."""
-    module, args = code.module, (words, length, index, mask, columns := code.slot(index.type, ROW_WORDS))
-    module.rows_read += 1
-    if module.rows_read == _MOST_INLINED + 1:
-        callee, params = Instructions(module), [Operand(arg.type, f"%a{at}") for at, arg in enumerate(args)]
+    """For each place in a row, what a gather of that word would give. It is a call, as LLVM is slow to compile it."""
+    args = words, length, index, mask, (columns := code.slot(index.type, ROW_WORDS))
+    if not code.module.reads_rows:
+        code.module.reads_rows = True
+        callee, params = Instructions(code.module), [Operand(arg.type, f"%a{at}") for at, arg in enumerate(args)]
         _read_into(callee, *params)
         callee.do("ret void")
         callee.finish(f"internal fastcc void @rows({', '.join(map(str, params))})", callee.lines)
-    if module.rows_read > _MOST_INLINED:
-        code.do(f"call fastcc void @rows({', '.join(map(str, args))})")
-    else:
-        _read_into(code, *args)
+    code.do(f"call fastcc void @rows({', '.join(map(str, args))})")
     return [code.load(index.type, code.at(columns, index.type, place)) for place in range(ROW_WORDS)]
 
 
