@@ -110,7 +110,7 @@ class CompiledGroup:
         if self._layouts:
             self._tape = tape
         self._point_at_memory()
-        lines = read_journal(tape, journals[:, 0], journals[:, 1], host.renderer) if len(journals) else []
+        lines = read_journal(tape, journals[:, 0], journals[:, 1], host) if len(journals) else []
         return compile_log(lines, host.renderer)
 
     def _point_at_memory(self) -> None:

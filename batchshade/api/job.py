@@ -149,7 +149,7 @@ class Job:
         self.left -= piece.count
         if len(journals):
             points, heads = journals.T
-            self.lines.append((int(points.min()), read_journal(tape, points, heads, self.host.renderer)))
+            self.lines.append((int(points.min()), read_journal(tape, points, heads, self.host)))
         if self.variant.has_closures:
             self.result.tapes.append((piece, tape))
         if statistics and self.result.stats:

@@ -20,6 +20,7 @@ from batchshade.jit.native import NativeCode
 from batchshade.jit.prepare import prepare
 from batchshade.jit.recall import emitted_once
 from batchshade.jit.target import Target, host_target
+from batchshade.jit.width import width_for
 from batchshade.lanes.graph import DTYPES, ZERO, Function, function_size
 from batchshade.lanes.host import Buffer, Column, Depends, Service
 from batchshade.lanes.primitives import is_varying
@@ -83,10 +84,10 @@ class Kernel:
     ) -> None:
         """Unless it `may_emit`, raises `NotRecalledError` if no process has emitted this before."""
         self.signature, self.target = signature, target or host_target()
-        self._source, self.width = function, width or self.target.width
-        variation = repr((type(self).__name__, signature, self.width, self.target))
+        self._source, self.width = function, width or 0  # until it is chosen
+        variation = repr((type(self).__name__, signature, width, self.target))
         emitted = emitted_once(function, variation, self._emitted if may_emit else None)
-        self.text, self.resources, self.may_stop, self.may_log = emitted
+        self.text, self.resources, self.width, self.may_stop, self.may_log = emitted
         self.memos: dict[Service, Memo] = {}
         self.tape_words_a_point = 1.0
         # Large enough to hide Python's share, and small enough to notice Ctrl-C soon and to bound the tape.
@@ -110,11 +111,13 @@ class Kernel:
         varying = [source.params.index(param) for param in varying_params(source, self.signature)]
         function = prepare(replace(source, bindings=None, derived={}))
         function = predicate(function, Uniformity(function, [function.params[at] for at in varying]).varying)
-        return replace(interleave(function) if self.width > 1 else function, bindings=source.bindings)
+        return replace(interleave(function) if self.width != 1 else function, bindings=source.bindings)
 
-    def _emitted(self) -> tuple[str, Resources, bool, bool]:
+    def _emitted(self) -> tuple[str, Resources, int, bool, bool]:
         *others, question = self.function.results
-        return *self.emit(), question is not ZERO["i"], self.signature.has_journal and others[-1] is not ZERO["i"]
+        self.width = self.width or width_for(self.function, self.target)
+        may_log = self.signature.has_journal and others[-1] is not ZERO["i"]
+        return *self.emit(), self.width, question is not ZERO["i"], may_log
 
     def emit(self) -> tuple[str, Resources]:
         return emit_kernel(self.function, self.signature, self.target, self.width)

@@ -19,11 +19,6 @@ class Target:
     def register_lanes(self) -> int:
         return 16 if self.has("avx512f") else 8 if self.has("avx2") else 4
 
-    @property
-    def width(self) -> int:
-        """Two registers' worth of lanes hide most latency. Four gain little more, and double the time to compile."""
-        return 2 * self.register_lanes
-
 
 @functools.cache
 def host_target() -> Target:

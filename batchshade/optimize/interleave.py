@@ -10,7 +10,7 @@ import heapq
 import itertools
 from collections.abc import Sequence
 
-from batchshade.lanes.graph import Call, Compound, Function, Node, Statement
+from batchshade.lanes.graph import Call, Compound, Function, Node, Statement, walk
 from batchshade.lanes.primitives import PRIMITIVES
 
 _LOOKAHEAD = 100  # statements; reaching further keeps more values alive than it gains
@@ -26,6 +26,14 @@ def interleave(function: Function) -> Function:
     if "interleaved" not in function.derived:
         function.derived["interleaved"], function.body = True, _block(function.body)
     return function
+
+
+def idle_cycles(block: Sequence[Statement]) -> float:
+    """By how much the longest chain through the block outlasts the time to start all its statements."""
+    finished: dict[Statement, int] = {}
+    for node in filter(_is_plain, walk(block)):
+        finished[node] = _latency(node) + max((finished.get(arg, 0) for arg in node.args), default=0)
+    return (max(finished.values(), default=0) - _ISSUE * len(finished)) / _SIMPLE
 
 
 def _block(block: Sequence[Statement]) -> list[Statement]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from batchshade.errors import Location
 from batchshade.runtime.closure_tables import closure_text
+from batchshade.runtime.host import Host
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.tape import Handles, Tape
 from batchshade.stdlib.call import Entry, Splice
@@ -62,7 +63,7 @@ class Line(NamedTuple):
     file: str | None = None
 
 
-def read_journal(tape: Tape, points: NDArray[np.int32], heads: Handles, renderer: Renderer) -> list[Line]:
+def read_journal(tape: Tape, points: NDArray[np.int32], heads: Handles, host: Host) -> list[Line]:
     """The lines of one piece, from each point's latest record."""
     only_faults = all(layout.site.is_fault for layout in tape.layouts if isinstance(layout.site, Entry))
     if not only_faults:
@@ -74,11 +75,12 @@ def read_journal(tape: Tape, points: NDArray[np.int32], heads: Handles, renderer
         order = points.argsort()  # those that ran again come last
         _, first, repeats = np.unique(_signatures(tape, heads[order]), return_index=True, return_counts=True)
         counts = dict(zip(order[first].tolist(), repeats.tolist(), strict=True))
-    return [
-        _line(site, values, int(points[position]), counts[position], tape, renderer)
-        for position in sorted(counts, key=points.__getitem__)
-        for site, values in _records(tape, int(heads[position]))
-    ]
+    lines = []
+    for position in sorted(counts, key=points.__getitem__):
+        for site, values in _records(tape, int(heads[position])):
+            host.check_deadline()
+            lines.append(_line(site, values, int(points[position]), counts[position], tape, host.renderer))
+    return lines
 
 
 def _signatures(tape: Tape, heads: Handles) -> NDArray[np.uint64]:

@@ -43,7 +43,11 @@ def _answer(
         for column, text in zip(columns, is_text, strict=True)
     ]
     leading = (host, *static) if takes_host else static
-    rows = [list(leaves(function(*leading, *row))) for row in (zip(*arguments, strict=True) if columns else [()])]
+    rows = []
+    for row in zip(*arguments, strict=True) if columns else [()]:
+        if host:
+            host.check_deadline()
+        rows.append(list(leaves(function(*leading, *row))))
     return [
         np.array(
             [intern(each, host and host.strings) if isinstance(each, str) else each for each in values], DTYPES[kind]
