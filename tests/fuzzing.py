@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 from random import Random
 
 import mutation
+import numpy as np
 
-from batchshade.errors import Error
+import batchshade as bs
 
 _MEMORY_BYTES = 3 << 30
 # For a deadlock, or a loop in native code, which the timer's handler cannot interrupt.
@@ -74,6 +75,26 @@ def check(target, count):
     assert report.counts["refused"] < count
 
 
+def shade_alike(group, engines):
+    """For the end of a `run`: a group that was accepted shades, to the same values on each engine, or says why not."""
+    u = np.array([0, 0.25, 0.5, 1, 3])
+    batch = bs.Batch(u=bs.Dual(u, 0.1, 0), v=0.5, P=np.outer(u, (1, 2, 3)), N=(0, 0, 1), I=(0.6, 0, -0.8))
+    try:
+        first, *others = [
+            group.shade(batch, engine=engine, timeout=0.3 if engine == "interp" else 60) for engine in engines
+        ]
+    except bs.ShadeError:
+        return "stopped while shading"
+    except bs.Error:
+        return "refused when linked"
+    for other in others:
+        for output in first.outputs:
+            if output.type.base != "closure":
+                np.testing.assert_array_equal(other[output.name], first[output.name])
+        assert other.log.printed == first.log.printed
+    return "shaded"
+
+
 def results(target, seeds):
     """Yield each seed with its outcome and, for a finding, details. A child process takes the risk of a crash."""
     context = multiprocessing.get_context("fork")
@@ -118,7 +139,7 @@ def _attempt(target, data):
             outcome = target.run(data)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
-    except Error as error:
+    except bs.Error as error:
         return ("refused", "") if str(error) else ("an error with no message", repr(error))
     except (Exception, OutOfTime, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)

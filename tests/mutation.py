@@ -85,7 +85,7 @@ def _like_token(random, text, other):
     return "".join(tokens)
 
 
-def _replace_match(random, pattern, text, replacement):
+def replace_match(random, pattern, text, replacement):
     if not (matches := list(re.finditer(pattern, text))):
         return text
     match = random.choice(matches)
@@ -93,12 +93,12 @@ def _replace_match(random, pattern, text, replacement):
 
 
 def _edge_number(random, text, other):
-    return _replace_match(random, _NUMBER, text, lambda _: random.choice(EDGE_NUMBERS))
+    return replace_match(random, _NUMBER, text, lambda _: random.choice(EDGE_NUMBERS))
 
 
 def _in_string(random, text, other):
     donor = random.choice(re.findall(r'"([^"\n]*)"', other) or [""])
-    return _replace_match(
+    return replace_match(
         random, r'"[^"\n]*"', text, lambda old: f'"{old[1:-1] and _change_text(random, old[1:-1], donor)}"'
     )
 

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from batchshade.errors import Location
 from batchshade.ir import verify
-from batchshade.ir.shader import Instruction, Kind, Metadatum, Program, Scalar, Symbol
+from batchshade.ir.shader import MAIN, Instruction, Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.types import BASIC_TYPES, FLOAT, GLOBALS, INT, STRING, Type
 
 MAX_INSTRUCTIONS = 500_000
@@ -65,7 +65,9 @@ class Builder:
         """A free name for a local, prefixed as oslc marks an inner scope if need be; with no name, for a temp."""
         if not name:
             return f"$tmp{len(self._symbols)}"
-        return f"___{len(self._symbols)}_{name}" if name in self._symbols or name in RESERVED_NAMES else name
+        while name in self._symbols or name in RESERVED_NAMES:
+            name = f"___{len(self._symbols)}_{name}"
+        return name
 
     def local(self, name: str, type: Type) -> Symbol:
         return self.symbol(self.unique_name(name), Kind.LOCAL, type)
@@ -89,10 +91,13 @@ class Builder:
     def literal(self, value: Scalar) -> Symbol:
         return self.constant(LITERAL_TYPES[type(value)], (value,))
 
+    def expect(self, instructions: int) -> None:
+        if len(self._code) + instructions > MAX_INSTRUCTIONS:
+            raise Unbuildable(f"the shader is too large: it has over {MAX_INSTRUCTIONS} instructions")
+
     def emit(self, op: str, args: Sequence[Symbol] = (), access: str = "") -> Instruction:
         """Unless `access` says otherwise, the first argument is written and the others are read."""
-        if len(self._code) >= MAX_INSTRUCTIONS:
-            raise Unbuildable(f"the shader is too large: it has over {MAX_INSTRUCTIONS} instructions")
+        self.expect(1)
         if args and not access:
             access = "w" + "r" * (len(args) - 1)
         instruction = Instruction(op, tuple(args), access, self.location)
@@ -145,6 +150,8 @@ class Builder:
     @contextmanager
     def initialiser(self, parameter: Symbol) -> Iterator[None]:
         """Emit the code that computes a parameter's default."""
+        if parameter.name == MAIN:
+            raise Unbuildable(f"a parameter cannot be named '{MAIN}'")
         start = len(self._code)
         yield
         parameter.init = range(start, len(self._code))

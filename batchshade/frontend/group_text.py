@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
@@ -13,9 +15,10 @@ from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.oso_values import quote, spell, unquote
 from batchshade.ir.shader import Program, Scalar, Symbol
 from batchshade.ir.type_names import parse_scalars, parse_type
+from batchshade.ir.verify import MAX_PROGRAM_SCALARS
 from batchshade.types import BASIC_TYPES
 
-_WORD = r'(?!#)(?:[^\s;,"\[\]]|\[ *\d* *\])++'
+_WORD = r'(?!#)(?:[^\s;,"\[\]]|\[ *+\d*+ *+\])++'
 _TOKEN = re.compile(
     rf'(?P<blank>\s+|#[^\r\n]*)|(?P<end>[;,])|(?P<string>"(?:\\.|[^"\\])*+")|(?P<word>{_WORD})'
     r"|(?P<hints>\[\[[^\[\]]*+\]\])|(?P<stray>.)",
@@ -40,11 +43,21 @@ class _Pending(NamedTuple):
     hints: dict[str, bool]
 
 
-def read(text: str, file: str, find_shader: Callable[[str], Program]) -> Network:
-    """`file` names the text in errors. `find_shader` raises an InputError for a name that it does not know."""
+def read(
+    text: str,
+    file: str,
+    find_shader: Callable[[str], Program],
+    *,
+    first_line: int = 1,
+    warnings: list[Diagnostic] | None = None,
+) -> Network:
+    """The text starts at `first_line` of `file`. `find_shader` raises an InputError for a name that it does not know.
+
+    With a list for `warnings`, a value for a parameter that its shader lacks is noted there and skipped, as in OSL.
+    """
     if saved_group.is_saved_group(text):
         return saved_group.read(text, file).network
-    return _Reader(text.removeprefix("\ufeff"), file, find_shader).read()
+    return _Reader(text.removeprefix("\ufeff"), file, first_line, find_shader, warnings).read()
 
 
 def add_layer(network: Network, program: Program, name: str = "") -> Instance:
@@ -57,29 +70,27 @@ def hint_flags(name: str, value: int) -> dict[str, bool]:
     return {"interpolated": not value} if name == "lockgeom" else {name: bool(value)}
 
 
+@dataclass
 class _Reader:
-    def __init__(self, text: str, file: str, find_shader: Callable[[str], Program]) -> None:
-        self.text, self.file, self.find_shader = text, file, find_shader
-        self.network = Network()
-        self.pending: list[_Pending] = []
+    text: str
+    file: str
+    first_line: int
+    find_shader: Callable[[str], Program]
+    warnings: list[Diagnostic] | None
+    network: Network = field(default_factory=Network)
+    pending: list[_Pending] = field(default_factory=list)
+    numbers: int = 0
 
     def read(self) -> Network:
         for statement in self._statements():
-            with self._errors_at(statement[0]):
-                keyword = statement[0].text
-                if keyword == "shader":
-                    self._shader(statement[1:])
-                elif keyword == "connect":
-                    self._connect(statement[1:])
-                elif keyword == "param" or keyword.partition("[")[0] in BASIC_TYPES:
-                    self._param(statement[0], statement[keyword == "param" :])
-                else:
-                    hint = did_you_mean(keyword, _STATEMENTS)
-                    raise InputError(f"expected 'param', 'shader' or 'connect', not {keyword!r:.80}{hint}")
+            try:
+                self._obey(statement)
+            except InputError as error:
+                raise self._error(statement[0], str(error)) from None
         if self.pending:
             raise self._error(self.pending[0].start, f"no shader follows parameter '{self.pending[0].name}'")
         if not self.network.layers:
-            raise CompileError.at(Location(self.file, 1), "the group has no shader")
+            raise CompileError.at(Location(self.file, self.first_line), "the group has no shader")
         return self.network
 
     def _statements(self) -> Iterator[list[_Token]]:
@@ -98,6 +109,18 @@ class _Reader:
         if statement:
             yield statement
 
+    def _obey(self, statement: list[_Token]) -> None:
+        keyword = statement[0].text
+        if keyword == "shader":
+            self._shader(statement[1:])
+        elif keyword == "connect":
+            self._connect(statement[1:])
+        elif keyword == "param" or keyword.partition("[")[0] in BASIC_TYPES:
+            self._param(statement[0], statement[keyword == "param" :])
+        else:
+            hint = did_you_mean(keyword, _STATEMENTS)
+            raise InputError(f"expected 'param', 'shader' or 'connect', not {keyword!r:.80}{hint}")
+
     def _param(self, start: _Token, tokens: list[_Token]) -> None:
         hints: dict[str, bool] = {}
         while tokens and tokens[-1].kind == "hints":
@@ -112,15 +135,23 @@ class _Reader:
             raise InputError(f"{words[0]!r:.80} is not a type{did_you_mean(words[0], BASIC_TYPES)}")
         if any(token.kind == "word" and token.text in _STATEMENTS for token in tokens[3:]):
             raise InputError(f"a ';' is missing after the value of '{name}'")
-        self.pending.append(_Pending(start, name, parse_scalars(type_, words[2:], f"parameter '{name}'"), hints))
+        values = parse_scalars(type_, words[2:], f"parameter '{name}'")
+        self.numbers += len(values)
+        if self.numbers > MAX_PROGRAM_SCALARS:
+            raise InputError(f"the group is too large: its values may hold {MAX_PROGRAM_SCALARS} numbers in all")
+        self.pending.append(_Pending(start, name, values, hints))
 
     def _shader(self, tokens: list[_Token]) -> None:
         if not tokens:
             raise InputError("'shader' takes a shader's name and a layer's")
         layer = add_layer(self.network, self.find_shader(tokens[0].text), *(token.text for token in tokens[1:]))
         for start, name, values, hints in self.pending:
-            with self._errors_at(start):
+            try:
                 layer.set(name, values, **hints)
+            except InputError as error:
+                if self.warnings is None or name in layer.program.parameters:
+                    raise self._error(start, str(error)) from None
+                self.warnings.append(self._diagnostic(start, str(error), "warning"))
         self.pending = []
 
     def _connect(self, tokens: list[_Token]) -> None:
@@ -129,18 +160,18 @@ class _Reader:
             raise InputError("'connect' takes a source and a destination, each as layer.parameter")
         self.network.connect(*names)
 
-    @contextmanager
-    def _errors_at(self, token: _Token) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise self._error(token, str(error)) from None
-
     def _error(self, token: _Token, message: str) -> CompileError:
-        before = re.split(r"\r\n?|\n", self.text[: token.offset])
-        line = before[-1] + re.split(r"[\r\n]", self.text[token.offset :], maxsplit=1)[0]
-        location = Location(self.file, len(before), len(before[-1]) + 1)
-        return CompileError([Diagnostic(location, message, text=line if len(line) < 500 else "")])
+        return CompileError([self._diagnostic(token, message, "error")])
+
+    @cached_property
+    def _lines(self) -> list[re.Match[str]]:
+        return [*re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", self.text)]
+
+    def _diagnostic(self, token: _Token, message: str, severity: str) -> Diagnostic:
+        index = bisect.bisect(self._lines, token.offset, key=lambda line: line.start()) - 1
+        line = self._lines[index]
+        location = Location(self.file, self.first_line + index, token.offset - line.start() + 1)
+        return Diagnostic(location, message, severity, line[1] if line.end() - line.start() < 500 else "")
 
 
 def _hints(text: str) -> dict[str, bool]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from batchshade.errors import CompileError, InputError, Location
 from batchshade.ir import oso
 from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.shader import Program, Scalar
+from batchshade.ir.verify import MAX_PROGRAM_SCALARS
 
 FORMAT, VERSION = "batchshade group", 1
 
@@ -29,7 +30,7 @@ def is_saved_group(text: str) -> bool:
 
 
 def write(network: Network, options: Mapping[str, Any]) -> str:
-    programs = list(dict.fromkeys(layer.program for layer in network.layers))
+    programs = {each: number for number, each in enumerate(dict.fromkeys(layer.program for layer in network.layers))}
 
     def end(port: Port) -> dict[str, str]:
         indices = "".join(f"[{index}]" for index in port.indices)
@@ -40,7 +41,7 @@ def write(network: Network, options: Mapping[str, Any]) -> str:
         "version": VERSION,
         "name": network.name,
         "layers": [
-            {"name": layer.name, "shader": programs.index(layer.program), "parameters": _parameters(layer)}
+            {"name": layer.name, "shader": programs[layer.program], "parameters": _parameters(layer)}
             for layer in network.layers
         ],
         "connections": [{"from": end(source), "to": end(destination)} for source, destination in network.connections],
@@ -74,8 +75,11 @@ def read(text: str, file: str) -> Saved:
     except json.JSONDecodeError as error:
         message = f"this saved group is damaged: {error.msg.removesuffix(' at')}"
         raise CompileError.at(Location(file, error.lineno, error.colno), message) from None
-    except (ValueError, RecursionError) as error:
+    except InputError as error:
         raise CompileError.at(Location(file), str(error)) from None
+    except (ValueError, RecursionError):
+        message = "this saved group is damaged: it nests too deeply, or a number is too long"
+        raise CompileError.at(Location(file), message) from None
 
 
 def field(owner: Any, name: str, kind: type, each: type | None = None) -> Any:
@@ -97,8 +101,7 @@ def _group(document: Any, file: str) -> Saved:
         raise InputError("this is not a group that batchshade saved")
     if (version := field(document, "version", int)) != VERSION:
         raise InputError(f"this group has format version {version}, and this batchshade reads version {VERSION}")
-    shaders = enumerate(field(document, "shaders", list, list))
-    programs = [oso.read("\n".join(map(str, lines)), f"{file} (shader {number})") for number, lines in shaders]
+    programs = [*_programs(field(document, "shaders", list, list), file)]
     network = Network(
         field(document, "name", str), userdata_is_connected=field(document, "userdata_is_connected", bool)
     )
@@ -111,6 +114,20 @@ def _group(document: Any, file: str) -> Saved:
         network.connect(*(field(end, part, str) for end in ends for part in ("layer", "parameter")))
     network.entry_layers = [*map(network.number, field(document, "entry_layers", list, str))]
     return Saved(network, field(document, "options", dict))
+
+
+def _programs(shaders: list[list[Any]], file: str) -> Iterator[Program]:
+    # A `.oso` may leave out the zeros of a long array, but `write` spells every value.
+    left_out = 0
+    for number, lines in enumerate(shaders):
+        text = "\n".join(map(str, lines))
+        yield (program := oso.read(text, f"{file} (shader {number})"))
+        data = [*program.metadata, *(datum for symbol in program.symbols for datum in symbol.metadata)]
+        left_out += (
+            sum(len(each.values) for each in program.symbols) + sum(len(each.values) for each in data) - len(text)
+        )
+        if left_out > MAX_PROGRAM_SCALARS:
+            raise InputError("this saved group is damaged: its shaders lack the values of their arrays")
 
 
 def _add_layer(network: Network, layer: Any, programs: list[Program]) -> None:

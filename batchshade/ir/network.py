@@ -92,6 +92,7 @@ class Network:
     # Whether `isconnected` is true of an interpolated parameter, as with OSL's option of this name.
     userdata_is_connected: bool = False
     _numbers: dict[str, int] = field(default_factory=dict)
+    _connected: set[tuple[int, Symbol]] = field(default_factory=set)
 
     def add(self, program: Program, name: str = "") -> Instance:
         name = name or (f"{program.name}_{len(self.layers)}" if program.name in self._numbers else program.name)
@@ -137,11 +138,15 @@ class Network:
             return
         given = self.part(start)[0]
         if end.symbol.type.length == UNSIZED and not end.indices and given.is_array:
-            self.layers[end.layer].lengths[end.symbol] = given.length
+            layer = self.layers[end.layer]
+            if end[:2] in self._connected and layer.type_of(end.symbol).length != given.length:
+                raise InputError(f"{what}: that would change the length of an array that is already connected")
+            layer.lengths[end.symbol] = given.length
         wanted = self.part(end)[0]
         if start.symbol.fields or not _assignable(given, wanted):
             raise InputError(f"{what}: {given} does not fit {wanted}")
         self.connections.append(Connection(start, end))
+        self._connected |= {start[:2], end[:2]}
 
     def part(self, port: Port) -> tuple[Type, int]:
         """The type of the port, and where its scalars start among the parameter's."""
@@ -170,19 +175,22 @@ def _assignable(given: Type, wanted: Type) -> bool:
 
 def scalars_for(type_: Type, value: Any, what: str) -> tuple[Scalar, ...]:
     """A Python value as the scalars of this type. One number fills a triple, or a matrix's diagonal."""
-    refusal = InputError(f"{what} is {type_}, and cannot take {value!r:.200}")
+
+    def refusal() -> InputError:
+        return InputError(f"{what} is {type_}, and cannot take {value!r:.200}")
+
     try:
         array = np.asarray(value)
     except ValueError:
-        raise refusal from None
+        raise refusal() from None
     accepted = {"string": "U", "int": "biu", "closure": ""}.get(type_.base, "biuf")
     if array.dtype.kind not in accepted or (type_.base == "int" and not np.array_equal(array, array.astype(np.int32))):
-        raise refusal
+        raise refusal()
     if type_.base != "string":
         with np.errstate(over="ignore"):
             array = array.astype(np.float32 if type_.is_float_based else np.int32)
     if array.size == 1 and type_.components > 1 and not type_.is_array:
         array = np.diag(np.repeat(array, 4)) if type_.base == "matrix" else np.repeat(array, 3)
     if array.size % type_.components or not array.size or (type_.length != UNSIZED and array.size != type_.size):
-        raise refusal
+        raise refusal()
     return tuple(array.ravel().tolist())

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from batchshade.errors import CompileError, Location
 from batchshade.ir import verify
 from batchshade.ir.oso_values import float32, int32, unquote, zeros
-from batchshade.ir.shader import Instruction, Kind, Metadatum, Program, Scalar, Symbol
+from batchshade.ir.shader import MAIN, Instruction, Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.types import BASIC_TYPES, UNSIZED, Type
 
-MAIN = "___main___"
-
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-_WORD = re.compile(rf'{_STRING}|%\w+(?:\{{(?:{_STRING}|[^"}}])*+\}})?|#.*|[^\s%#]+|\S')
+# A hint that is not closed takes the rest of the line, which is then not scanned again.
+_WORD = re.compile(rf'{_STRING}|%\w+(?:\{{(?:{_STRING}|[^"}}])*+(?:\}}|.*))?|#.*|[^\s%#]+|\S')
 _HINT_ITEM = re.compile(rf"{_STRING}|[^,\s]+")
 _QUOTED = re.compile(_STRING)
 _TYPE = re.compile(r"(?:(closure) color|(struct) ([\w$]+)|(\w+))(?:\[([0-9]{0,10})\])?")
@@ -34,7 +33,7 @@ class _Reader:
         self.here = Location(file, 1)
         self.symbols: dict[str, Symbol] = {}
         self.code: list[Instruction] = []
-        self.sections: list[tuple[str, int]] = []
+        self.sections: dict[str, int] = {}
         self.source = Location(file)
         self.scalars = 0
         self.symbol_lines: list[Location] = []
@@ -51,7 +50,7 @@ class _Reader:
                 continue
             self.here = Location(self.here.file, number)
             words = [token for token in tokens if token[0] != "%"]
-            hints = [_hint(token) for token in tokens if token[0] == "%"]
+            hints = [self.hint(token) for token in tokens if token[0] == "%"]
             if not has_version:
                 if len(words) != 2 or words[0] != "OpenShadingLanguage":
                     break
@@ -73,8 +72,8 @@ class _Reader:
         raise self.error("the file is cut short: it has no 'end'" if has_version else "this is not a .oso file")
 
     def finish(self, name: str, kind: str, metadata: tuple[Metadatum, ...]) -> Program:
-        ends = [start for _, start in self.sections[1:]] + [len(self.code)]
-        ranges = {name: range(start, end) for (name, start), end in zip(self.sections, ends, strict=True)}
+        ends = [*self.sections.values(), len(self.code)][1:]
+        ranges = {name: range(start, end) for (name, start), end in zip(self.sections.items(), ends, strict=True)}
         main = ranges.pop(MAIN, None)
         if main is None:
             raise self.error(f"the file has no 'code {MAIN}' section")
@@ -88,7 +87,9 @@ class _Reader:
         name = " ".join(names)
         if name != MAIN and not (name in self.symbols and self.symbols[name].is_parameter):
             raise self.error(f"code section '{name}' belongs to no parameter")
-        self.sections.append((name, len(self.code)))
+        if name in self.sections:
+            raise self.error(f"there are two code sections for '{name}'")
+        self.sections[name] = len(self.code)
 
     def symbol(self, words: list[str], hints: Hints) -> None:
         name_at = 3 if words[1:2] in (["closure"], ["struct"]) else 2
@@ -100,7 +101,8 @@ class _Reader:
         if verify.has_values(symbol):
             symbol.values = self.values(symbol.type, words[name_at + 1 :])
         symbol.metadata = self.metadata(hints)
-        symbol.fields = tuple(dict(hints).get("structfields", ()))
+        if symbol.type.struct:
+            symbol.fields = tuple(dict(hints).get("structfields", ()))
         self.symbols[symbol.name] = symbol
         self.symbol_lines.append(self.here)
 
@@ -144,7 +146,10 @@ class _Reader:
                 if len(items) < 2:
                     raise self.error("%meta needs a type, a name and a value")
                 type = self.type(items[0])
-                found.append(Metadatum(items[1], type, self.values(type, items[2:])))
+                values = self.values(type, items[2:])
+                if fault := verify.count_fault(items[1], type, len(values)):
+                    raise self.error(fault)
+                found.append(Metadatum(items[1], type, values))
         return tuple(found)
 
     def instruction(self, words: list[str], hints: Hints) -> None:
@@ -166,7 +171,8 @@ class _Reader:
         self.code.append(Instruction(op, args, access, self.source if self.source.line else self.here, jumps))
         self.code_lines.append(self.here)
 
-
-def _hint(token: str) -> tuple[str, list[str]]:
-    name, _, inside = token[1:].partition("{")
-    return name, _HINT_ITEM.findall(inside[:-1])
+    def hint(self, token: str) -> tuple[str, list[str]]:
+        name, opening, inside = token[1:].partition("{")
+        if opening and not inside.endswith("}"):
+            raise self.error(f"the hint %{name} has no closing '}}'")
+        return name, _HINT_ITEM.findall(inside[:-1])

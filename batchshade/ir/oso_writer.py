@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from batchshade.errors import Location
-from batchshade.ir.oso_reader import MAIN
 from batchshade.ir.oso_values import spell
-from batchshade.ir.shader import Instruction, Kind, Metadatum, Program, Symbol
+from batchshade.ir.shader import MAIN, Instruction, Kind, Metadatum, Program, Symbol
 from batchshade.ir.verify_types import LOOPS
 from batchshade.stdlib.table import OPS, Operand
 

@@ -11,6 +11,9 @@ from batchshade.types import Type
 
 Scalar = int | float | str
 
+# The name of the body among the sections of code. The others have their parameters' names.
+MAIN = "___main___"
+
 
 class Kind(Enum):
     PARAM = "param"

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from batchshade.errors import InputError
 from batchshade.ir.oso_values import zeros
 from batchshade.ir.shader import Scalar
+from batchshade.ir.verify import MAX_SYMBOL_SCALARS
 from batchshade.stdlib.numerals import leading_float
 from batchshade.types import BASIC_TYPES, UNSIZED, Type
-
-MOST_ELEMENTS = 1 << 20
 
 
 def parse_type(text: str) -> Type | None:
@@ -24,8 +23,8 @@ def parse_type(text: str) -> Type | None:
 
 def parse_scalars(type_: Type, words: Sequence[str], what: str) -> tuple[Scalar, ...]:
     """A whole value of this type. As in OSL, zeros make up for words that are missing at the end."""
-    if type_.length > MOST_ELEMENTS:
-        raise InputError(f"{what} is {type_}, past the limit of {MOST_ELEMENTS} elements")
+    if type_.size > MAX_SYMBOL_SCALARS:
+        raise InputError(f"{what} is {type_}, past the limit of {MAX_SYMBOL_SCALARS} numbers")
     if type_.length == UNSIZED:
         type_ = type_.array(max(1, -(-len(words) // type_.components)))
     if len(words) > type_.size:

@@ -26,9 +26,8 @@ class _Block(NamedTuple):
 
 def verify(program: Program, symbol_lines: Sequence[Location] = (), code_lines: Sequence[Location] = ()) -> None:
     """Raise CompileError at the first fault. The two lists give each item's place in a `.oso` file."""
-    names = {symbol.name for symbol in program.symbols}
     for index, symbol in enumerate(program.symbols):
-        if fault := _symbol_fault(symbol, names):
+        if fault := _symbol_fault(symbol, program):
             raise CompileError.at(symbol_lines[index] if symbol_lines else Location(program.name), fault)
     for section in (*(symbol.init for symbol in program.symbols), program.main):
         for index, fault in _section_faults(program.code, section):
@@ -47,21 +46,26 @@ def size_fault(type: Type, program_scalars: int) -> str:
     return ""
 
 
-def _symbol_fault(symbol: Symbol, names: set[str]) -> str:
-    name, type, count = symbol.name, symbol.type, len(symbol.values)
+def count_fault(name: str, type: Type, count: int) -> str:
+    fits = count % type.components == 0 if type.length == UNSIZED else count == type.size
+    return "" if fits else f"'{type} {name}' has {count} values"
+
+
+def _symbol_fault(symbol: Symbol, program: Program) -> str:
+    name, type = symbol.name, symbol.type
     if symbol.kind is Kind.GLOBAL and GLOBALS.get(name) != type:
         return f"there is no global '{type} {name}'"
     if type.length == UNSIZED and not symbol.is_parameter:
         return f"'{name}' has no length, which only a parameter may lack"
     if symbol.kind is Kind.CONST and not has_values(symbol):
         return f"a constant cannot be a {type}"
-    if has_values(symbol) and (count % type.components if type.length == UNSIZED else count != type.size):
-        return f"'{type} {name}' has {count} values"
-    if symbol.is_parameter:
+    if symbol.is_parameter and type.struct:
+        if not 0 < len(symbol.fields) == len(set(symbol.fields)):
+            return f"struct '{name}' needs a list of distinct fields"
         for field in symbol.fields:
-            if f"{name}.{field}" not in names:
-                return f"struct '{name}' has no symbol for its field '{field}'"
-    return ""
+            if f"{name}.{field}" not in program.parameters:
+                return f"struct '{name}' has no symbol for its field '{field}' among the parameters"
+    return count_fault(name, type, len(symbol.values)) if has_values(symbol) else ""
 
 
 def _section_faults(code: Sequence[Instruction], section: range) -> Iterator[tuple[int, str]]:

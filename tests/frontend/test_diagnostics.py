@@ -1,12 +1,9 @@
-import random
 import sys
 
 import pytest
 
 from batchshade.errors import CompileError
 from batchshade.frontend import osl
-from batchshade.frontend.osl.tokens import Source, tokenise
-from batchshade.ir import oso
 
 HEAD = "struct Pair { float a; int b; }; void set(output float x) { x = 1; }\n"
 
@@ -161,6 +158,13 @@ TOO_LARGE = {
     "macros": (doubling("#define m0", "#define m{n} m{previous} m{previous}", "m59"), "macros expand"),
     "pasting": ("#define c(a) a ## a\n#define d(a) c(a)\n" + "d(" * 60 + "x" + ")" * 60, "macros expand"),
     "inlining": (doubling("void f0() {}", "void f{n}() {{ f{previous}(); f{previous}(); }}", ""), "calls inlined"),
+    "metadata": ("shader t [[" + "float m[1000000] = {1}," * 3000 + "]] () {}", "too large"),
+    "overloads": ("".join(f"void f(float a[{n + 1}]) {{}}" for n in range(5000)), "functions are named 'f'"),
+    "one error many times": (
+        "#define a no;no;no;no;\n#define b a a a a a\n#define c b b b b b b\n#define d c c c c c c c c\n"
+        + in_shader("d " * 50),
+        "'no'",
+    ),
     "structs": (doubling("struct S0 { int a; };", "struct S{n} {{ S{previous} a, b; }};", ""), "members"),
 }
 
@@ -180,32 +184,3 @@ def test_source_past_a_limit_is_refused(source, message):
 def test_a_file_that_includes_itself_is_refused(tmp_path):
     (tmp_path / "loop.h").write_text('#include "loop.h"')
     assert "includes nest" in errors('#include "loop.h"', tmp_path / "t.osl")[0].message
-
-
-SAMPLE = """
-#define TWICE(x) ((x) * 2)
-struct Pair { float a; color b; };
-Pair make(float a[], output int n) { n++; return {a[0], {1, 2, n}}; }
-shader t(Pair p = {1, 2} [[ string help = "h" ]], float k[] = {1, u}, output closure color c = 0) {
-    Pair row[2]; int n = 0; matrix m = matrix("world", 1);
-    for (int i = 0; i < 2 && !n; ++i) { row[i] = make(k, n); if (i) break; else continue; }
-    do m[0][1] += TWICE(row[1].b.g); while (u > 1 ? n : (int) v);
-    c = -mix(p.a, 1, u) * diffuse(N, "label", "x"); printf("%g %s", P, c); return;
-}
-"""
-
-
-def test_damaged_source_gives_an_error_or_a_valid_program():
-    lines = tokenise(Source("", SAMPLE.split("\n")))
-    texts = [text for line in lines for text in (*(" " * t.follows_space + t.text for t in line), "\n")]
-    generator, compiled = random.Random(1), 0
-    for _ in range(500):
-        damaged, at = list(texts), generator.randrange(len(texts))
-        damaged[at : at + generator.randrange(3)] = generator.sample(texts, generator.randrange(2))
-        try:
-            program = osl.compile_source("".join(damaged)).program
-        except CompileError:
-            continue
-        oso.read(oso.write(program), "t.oso")
-        compiled += 1
-    assert 50 < compiled < 450

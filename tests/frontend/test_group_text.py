@@ -6,7 +6,7 @@ from batchshade.ir.network import Setting
 
 SOURCES = {
     "pattern": 'shader pattern(float scale = 1, color tint = 1, string file = "", int counts[] = {0},'
-    "matrix frame = 1, output color c = 0) {}",
+    "matrix frame = 1, output color c = 0, output int pair[2] = {1, 2}) {}",
     "matte": "surface matte(color base = 0, float gloss = 0) {}",
 }
 PROGRAMS = {name: osl.compile_source(text, name).program for name, text in SOURCES.items()}
@@ -23,13 +23,13 @@ connect first.c[1] "top coat.gloss" ;
 """
 
 
-def read(text):
+def read(text, **options):
     def find(name):
         if name not in PROGRAMS:
             raise InputError(f"no shader '{name}'")
         return PROGRAMS[name]
 
-    return group_text.read(text, "look.oslgroup", find)
+    return group_text.read(text, "look.oslgroup", find, **options)
 
 
 def test_values_hints_and_connections_are_read():
@@ -84,12 +84,25 @@ def test_an_unnamed_layer_gets_its_shaders_name_and_its_number():
         ("shader matte a;", "two layers are named 'a'"),
         ("shadr matte b;", "did you mean 'shader'"),
         ("connect a.c b.base;", "no layer 'b'"),
+        ("param float[1000000] x;" * 9, "the group is too large"),
+        ("shader pattern b; connect a.counts[0] b.counts[0]; connect a.pair b.counts;", "would change the length"),
+        ("[" + " " * 300_000, "stray"),
         ("connect a.c;", "takes a source and a destination"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_an_error_names_the_file_line_and_cause(statement, message):
     with pytest.raises(CompileError, match=rf"^look\.oslgroup:3:\d+: error: .*{message}"):
         read(f"shader pattern a;\r\n\r\n{statement}")
+
+
+def test_an_unknown_parameter_may_be_a_warning_at_its_line_of_a_larger_file():
+    warnings = []
+    network = read("float scale 2;\n  float scal 1; shader pattern a;", first_line=10, warnings=warnings)
+    assert [setting.values for setting in network.layers[0].settings.values()] == [(2,)]
+    assert [(each.location, each.severity) for each in warnings] == [(("look.oslgroup", 11, 3), "warning")]
+    with pytest.raises(CompileError, match="'scale' is float"):
+        read("string scale x; shader pattern a;", warnings=warnings)
 
 
 def test_an_empty_group_is_refused():

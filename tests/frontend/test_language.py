@@ -70,6 +70,7 @@ LANGUAGE = {
         "float short_[3] = {1}; show(short_[2]); color cs[2] = {u, {1, 2, 3}}; show(cs[1].b);",
         "0.5 1 2 3 4 0 3",
     ),
+    "short lists of structs": ("Nest row[2] = {{{1}}, {{2, 3}}}; show(row[0].inner); show(row[1].n);", "1 0 0 0 0"),
     "array copy": ("int a[3] = {1, 2, 3}, b[2] = {7, 8}; a = b; b[0] = 0; show(a[0]); show(a[2]);", "7 3"),
     "nested structs": (
         "Nest row[2] = {{{1, 2}, 3}, {Pair(4, 5), 6}}; Nest copy = row[1]; row[0].inner = copy.inner;"

@@ -1,5 +1,3 @@
-import random
-
 import pytest
 
 from batchshade import frontend
@@ -80,6 +78,12 @@ def test_writing_gives_the_hints_that_osl_needs():
         ("float[3]", "float[2000000000]", 4, "too large"),
         ("4 5 6", "4", 5, "has 4 values"),
         ("{low}", "{high}", 6, "no symbol for its field"),
+        ("{low}", "{low,low}", 6, "distinct fields"),
+        ("%structfields{low}", "", 6, "distinct fields"),
+        ("{low}", "{low,high}\nlocal float span.high", 6, "'high' among the parameters"),
+        ("range,0,1", "range,0,1,2", 4, "range' has 3 values"),
+        ("%initexpr", "%a{" * 100_000, 7, "no closing"),
+        ("code span.low", "code ___main___", 15, "two code sections"),
         ("float	u", "color	u", 9, "no global"),
         ("code span.low", "code u", 12, "belongs to no parameter"),
         ("2 3 4 4", "2 3 4 9", 16, "do not nest"),
@@ -94,21 +98,11 @@ def test_writing_gives_the_hints_that_osl_needs():
         ("2 3 4 4", "2 3 3 3", 18, "outside any loop"),
         ("\tend", "", 18, "cut short"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_malformed_file(old, new, line, message):
     with pytest.raises(CompileError, match=f"^demo.oso:{line}: error: .*{message}"):
         oso.read(OSO.replace(old, new), "demo.oso")
-
-
-def test_damaged_file_gives_an_error_or_a_program():
-    generator, refused = random.Random(1), 0
-    for _ in range(1000):
-        at = generator.randrange(len(OSO))
-        try:
-            oso.write(oso.read(OSO[:at] + generator.choice(["", *OSO, "²"]) + OSO[at + generator.randrange(9) :], "d"))
-        except CompileError:
-            refused += 1
-    assert refused > 200
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from batchshade.lib import Output, color, u
 HERE = Path(__file__).parent
 SCENES = HERE.parents[1] / "scenes"
 BATCH = bs.Batch(u=[0, 0.5, 1], N=(0, 0, 1), userdata={"bias": np.array([1.0, 2.0, 3.0])})
+SHORT_OF_VALUES = ["OpenShadingLanguage 1.00", "shader a", "param float[1000000] x", "code ___main___", "end"]
 
 
 def mixed(**options):
@@ -110,8 +111,11 @@ def test_a_group_and_a_shader_pickle_after_they_have_run(engine):
         ('"diverged"', '"sometimes"', "policy must be"),
         ('"limit": {', '"limits": {', "has no parameter 'limits'"),
         ('"inf"', "{}", "cannot take"),
+        ('"inf"', "[" * 100_000, "nests too deeply"),
+        ('"shaders": [', '"shaders": [' + f"{json.dumps(SHORT_OF_VALUES)}," * 3000, "lack the values"),
         (r"\tmul\t", r"\tsystem\t", r"\(shader 0\):\d+: error: unknown instruction 'system'"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_damaged_file_is_refused(tmp_path, old, new, message):
     (tmp_path / "bad.bsgroup").write_text((HERE / "version_1.bsgroup").read_text().replace(old, new))

@@ -43,6 +43,7 @@ EXPANSIONS = {
         "#if -7 / 2 == -3 && -7 % 2 == -1 && (0x10 | 010) == 24 && (0 ? 0 : 1L << 2) == 4\nyes\n#endif",
         "yes",
     ),
+    "64 bits": ("#if 1 << 40 == 0x10000000000 && 0x10000000000 >> 39 == 2\nyes\n#endif", "yes"),
     "conditional in arguments": ("#define f(x) [x]\nf(\n#ifdef f\n1\n#else\n2\n#endif\n)", "[ 1 ]"),
     "line": ('__LINE__\n#line 40 "other.osl"\n__LINE__ __FILE__\n__LINE__', '1 40 "other.osl" 41'),
 }

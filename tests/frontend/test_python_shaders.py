@@ -2,6 +2,7 @@
 
 import linecache
 import math
+import typing
 from typing import Annotated
 
 import numpy as np
@@ -66,7 +67,26 @@ def helpers(a, b):
     return low * 100 + high + both[0] * both[-1] + a + str_length
 
 
-@pytest.mark.parametrize("function", [whole_arithmetic, real_arithmetic, truth, loops, lists, helpers])
+def advanced(counter):
+    counter[0] += 1
+    return counter[0]
+
+
+TABLE = np.arange(100, 130)
+
+
+def updates(a, b):
+    row, counter = [a, b, 0], [0]
+    row[advanced(counter)] += 7
+    at = 1
+    first = row[at] + TABLE[a] * TABLE[b]
+    at = 2
+    if a > b:
+        at = 2.5
+    return first + 1000 * counter[0] + at
+
+
+@pytest.mark.parametrize("function", [whole_arithmetic, real_arithmetic, truth, loops, lists, helpers, updates])
 def test_a_helper_means_what_it_does_in_python(function, engine):
     @bs.shader
     def test() -> float:
@@ -169,7 +189,7 @@ def test_print_and_assert(engine):
 def cell(text, name="<cell 1>"):
     """Run code as IPython does: it has no file, and its lines are in the line cache."""
     linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
-    namespace = {"bs": bs, "math": math}
+    namespace = {"bs": bs, "lib": lib, "math": math, "typing": typing}
     exec(compile(text, name, "exec"), namespace)
     return namespace
 
@@ -207,15 +227,45 @@ def test_code_with_no_source_is_refused():
         ("return 1", "must say its type"),
         ("x = 1 + 'a'", "does not apply"),
         ("x = [0.0] * 100_000_000", "too large"),
+        ("x = [u] * 1_000_000", "too large"),
+        ("x: typing.List = [1]", "not a shader type"),
+        ("x = 1, 2" + "; x = x, x" * 40, "tuple has over 10000 items"),
         ("x = endless(1)", "no recursion"),
         ("x = sometimes(u)", "without returning a value"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_what_cannot_be_compiled_is_refused_by_name_at_its_line(statement, message):
     helpers = "def endless(n):\n    return endless(n)\ndef sometimes(x):\n    if x: return 1\n"
     with pytest.raises(bs.CompileError, match=message) as caught:
         cell(f"{helpers}@bs.shader\ndef bad():\n    {statement}\n")
     assert "<cell 1>:7" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("before", "message"),
+    [
+        ("X = []\nX.append(X)", "nests too deeply"),
+        ("X = 1, 2" + "\nX = X, X" * 40, "tuple has over 10000 items"),
+        ("X = lib.u" + "\nX = X + X" * 40, "over 2000000 terms"),
+    ],
+    ids=["endless list", "doubled tuple", "doubled term"],
+)
+def test_a_constant_that_is_too_large_to_write_out_is_refused(before, message):
+    with pytest.raises(bs.CompileError, match=message):
+        cell(f"{before}\n@bs.shader\ndef bad():\n    x = X\n")
+
+
+def test_a_fault_deep_in_helpers_that_widen_their_variables_is_found():
+    each = "def f{0}():\n    x = 0\n    if u: x = 0.5\n    return x + f{1}()\n"
+    helpers = "def f0(): return nothing\n" + "".join(each.format(n + 1, n) for n in range(40))
+    with pytest.raises(bs.CompileError, match=":1:18: error: 'nothing' is not defined"):
+        cell(f"{helpers}@bs.shader\ndef bad():\n    f40()\n")
+
+
+def test_a_column_counts_characters():
+    with pytest.raises(bs.CompileError, match=":3:13: error: 'nothing'"):
+        cell("@bs.shader\ndef bad():\n    größe = nothing\n")
 
 
 def test_a_variable_keeps_one_kind_of_value_across_a_branch():

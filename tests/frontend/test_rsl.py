@@ -97,6 +97,19 @@ def test_functions_take_references_and_see_outer_variables(engine):
     assert out["Ci"].tolist() == [[24, 22, 8], [0, 0, 0]]
 
 
+def test_a_value_that_fills_an_array_is_computed_once(engine):
+    body = "float n = 0; float next() { n += 1; return n; } float row[3] = next(); Ci = (row[0], row[2], n);"
+    assert surface(body).shade(bs.Batch(1), engine=engine)["Ci"].tolist() == [[1, 1, 1]]
+
+
+def test_names_like_the_compilers_own_do_no_harm():
+    for number in range(12):
+        shader = surface("float x = 3; Ci = x;", f"float x = 0, ___{number}_x = 1")
+        assert shader.shade(bs.Batch(1))["Ci"].tolist() == [[3] * 3]
+    with pytest.raises(bs.CompileError, match="cannot be named '___main___'"):
+        surface("", "float ___main___ = u")
+
+
 def test_break_and_continue_leave_several_loops(engine):
     body = """
         float i, j, k;
@@ -202,8 +215,14 @@ def test_shadow_compares_depths(tmp_path):
         ("float row[u];", "length must be a constant"),
         ("float row[100000000] = 1;", "too large"),
         ("float f(float x) { return f(x); }", "no recursion"),
+        ("{ float row[1000000] = 1; }" * 3000, "too large"),
+        ("float row[1000000] = u;", "too large"),
+        ("uniform float row[2] = u;", "'row' is uniform"),
+        ("matrix m = 1; m[0] = m[1];", "a matrix takes two indices"),
+        ('string name = ""; if (name[1]) Ci = 1;', "takes no index"),
         ("Ci = spline();", "four knots"),
     ],
+    ids=lambda text: text[:60],
 )
 def test_errors_name_the_line_and_the_cause(body, message):
     with pytest.raises(bs.CompileError, match=message) as caught:

@@ -176,6 +176,10 @@ def test_lighting_terms_become_closures_and_the_rest_is_emitted(body, weights, e
     assert found == pytest.approx(weights)
 
 
+def test_a_parameter_named_oi_that_is_no_colour_is_not_an_opacity():
+    assert list(closures_of(rsl('surface test(string Oi = "") { Ci = 1; }'))) == ["emission"]
+
+
 def test_a_traced_ray_gives_the_mirror_or_the_glass_that_sends_it():
     assert closures_of(lit("Ci = trace(P, (0.8, 0, 0.6));"))["reflection"].N[0] == pytest.approx(
         unit(np.array([1, 0, 7]))

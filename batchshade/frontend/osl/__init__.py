@@ -15,7 +15,7 @@ from batchshade.frontend.osl.generate import generate
 from batchshade.frontend.osl.macros import Macro
 from batchshade.frontend.osl.parse import parse
 from batchshade.frontend.osl.preprocessor import STDOSL, Defines, Preprocessor, as_text
-from batchshade.frontend.osl.report import Report
+from batchshade.frontend.osl.report import Invalid, Report
 from batchshade.frontend.osl.scopes import Names
 from batchshade.frontend.osl.tokens import Source, Token, split_lines
 from batchshade.frontend.osl.typed import Shader
@@ -63,12 +63,21 @@ def preprocess_source(text: str, file: str = "<source>", **settings: Unpack[Sett
 @contextmanager
 def compilation(text: str, file: str, settings: Settings) -> Iterator[tuple[Source, Report]]:
     source, report = Source(file, split_lines(text)), Report(settings.get("warnings_are_errors", False))
+    with guarded(source.start, report):
+        yield source, report
+
+
+@contextmanager
+def guarded(start: Token, report: Report) -> Iterator[None]:
+    """For the whole of a compilation, which fails at the end if an error was reported."""
     with deep_recursion():
         try:
-            yield source, report
+            yield
+        except Invalid as fault:
+            report.invalid(fault)
         except RecursionError:
             # The parser bounds nesting, but not a chain of operators, nor the macros within a macro's arguments.
-            raise report.fatal(source.start, "an expression in this file is too long or nests too deeply") from None
+            raise report.fatal(start, "an expression in this file is too long or nests too deeply") from None
     report.stop_if_failed()
 
 

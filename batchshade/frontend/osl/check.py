@@ -150,6 +150,7 @@ class Checker(ExpressionChecker):
         found = []
         for node in nodes:
             errors, type = self.report.errors, self._declared_type(node)
+            self.reserve(node.at, type)
             value = self._initialiser(node, type)
             if value and (values := typed.literal_values(value)):
                 found.append(Metadatum(node.at.text, type, values))

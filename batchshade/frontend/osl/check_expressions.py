@@ -24,6 +24,7 @@ from batchshade.frontend.osl.conversions import (
     literal,
     stored_alike,
     wider,
+    zero,
 )
 from batchshade.frontend.osl.operators import ARITHMETIC, BINARY, COMPARISONS, UNARY
 from batchshade.frontend.osl.parse_expressions import TYPE_NAMES
@@ -32,7 +33,7 @@ from batchshade.frontend.osl.scopes import Names, Scopes
 from batchshade.frontend.osl.syntax import Expression
 from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.osl.typed import Constant, Node, Operation, Variable
-from batchshade.ir.oso_values import float32, int32, zeros
+from batchshade.ir.oso_values import float32, int32
 from batchshade.ir.verify import size_fault
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING, UNSIZED, VOID, Type
 
@@ -54,6 +55,7 @@ class ExpressionChecker:
         # The functions whose bodies are being checked, and the size so far of the innermost.
         self.enclosing: list[str] = []
         self.size = 0
+        self.reserved = 0
         self._tried_lists: dict[tuple[syntax.Node, Type], Node | None] = {}
         self._forms: dict[str, Callable[[Expression, Type], Node]] = {
             "name": self._name,
@@ -92,9 +94,11 @@ class ExpressionChecker:
             raise Invalid(at, f"cannot assign a value of type '{given}' to a '{to}'")
         return convert(value, to)
 
-    def refuse_if_too_large(self, at: Token, type: Type) -> None:
-        if fault := size_fault(type, 0):
-            raise Invalid(at, fault)
+    def reserve(self, at: Token, type: Type) -> None:
+        """Before making all the values of an array that the source does not spell out."""
+        self.reserved += type.size
+        if fault := size_fault(type, self.reserved):
+            raise self.report.fatal(at, fault)
 
     # Variables
 
@@ -257,7 +261,7 @@ class ExpressionChecker:
     def _list(self, node: Expression, type: Type, must_be_full: bool = False) -> Node:
         at, items = node.at, node.operands
         if not (type.is_array or type.base == "struct"):
-            return self._construct(at, type, items) if items else self.zero(at, type)
+            return self._construct(at, type, items) if items else zero(at, type)
         if type.length == UNSIZED:
             type = type.array(max(len(items), 1))
         fields = [] if type.is_array else list(self.structs[type.struct].values())
@@ -266,7 +270,7 @@ class ExpressionChecker:
             raise Invalid(at, f"a '{type}' takes {wanted} values, not {len(items)}")
         types = fields or [type.element] * len(items)
         values = [self._item(item, each, must_be_full, type) for item, each in zip(items, types, strict=False)]
-        return typed.Aggregate(at, type, values + [self.zero(at, each) for each in fields[len(items) :]])
+        return typed.Aggregate(at, type, values)
 
     def _item(self, item: syntax.Node, type: Type, must_be_full: bool, whole: Type) -> Node:
         if type == UNKNOWN:
@@ -277,13 +281,6 @@ class ExpressionChecker:
         if (type, value.type) == (INT, FLOAT) and (must_be_full or not whole.is_array):
             raise Invalid(item.at, f"a '{whole}' needs an int here, not a float")
         return self.for_assignment(item.at, value, type)
-
-    def zero(self, at: Token, type: Type) -> Node:
-        if type.is_array:
-            return typed.Aggregate(at, type, [])
-        if type.base == "struct":
-            return typed.Aggregate(at, type, [self.zero(at, each) for each in self.structs[type.struct].values()])
-        return convert(literal(at, 0), type) if type == CLOSURE else Constant(at, type, zeros(type, type.size))
 
     # Calls
 

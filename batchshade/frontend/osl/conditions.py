@@ -13,6 +13,11 @@ from batchshade.frontend.osl.tokens import Token
 
 _INTEGER = re.compile(r"(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))[uUlL]*")
 _BASES = (16, 8, 10)
+# Here an integer has 64 bits, where OSL's has 32.
+_OPERATORS = BINARY | {
+    "<<": BINARY["<<"]._replace(apply=lambda a, b: a << (b & 63)),
+    ">>": BINARY[">>"]._replace(apply=lambda a, b: a >> (b & 63)),
+}
 
 
 def holds(directive: Token, tokens: list[Token], macros: Macros, has_file: Callable[[list[Token]], bool]) -> bool:
@@ -53,7 +58,7 @@ def _defined(cursor: Cursor, macros: Macros) -> int:
 
 def _expression(cursor: Cursor, macros: Macros, precedence: int = 0) -> int:
     value = _operand(cursor, macros)
-    while (operator := BINARY.get(cursor.token.text)) and operator.precedence > precedence:
+    while (operator := _OPERATORS.get(cursor.token.text)) and operator.precedence > precedence:
         cursor.advance()
         value = operator.apply(value, _expression(cursor, macros, operator.precedence))
         value = (value + 2**63) % 2**64 - 2**63

@@ -6,8 +6,8 @@ from batchshade.frontend.builder import LITERAL_TYPES
 from batchshade.frontend.osl.operators import ARITHMETIC, COMPARISONS, EQUALITIES
 from batchshade.frontend.osl.report import Invalid
 from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Logic, Node, Operation
-from batchshade.ir.oso_values import float32
+from batchshade.frontend.osl.typed import Aggregate, Constant, Logic, Node, Operation
+from batchshade.ir.oso_values import float32, zeros
 from batchshade.ir.shader import Scalar
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, POINT, STRING, UNSIZED, VECTOR, VOID, Type
 
@@ -45,6 +45,12 @@ def convert(node: Node, to: Type) -> Node:
     if isinstance(node, Constant) and node.type == INT and to.is_float_based:
         return convert(literal(node.at, float32(float(node.values[0]))), to)
     return Operation(node.at, to, "assign", [node])
+
+
+def zero(at: Token, type: Type) -> Node:
+    if is_aggregate(type):
+        return Aggregate(at, type, [])
+    return convert(literal(at, 0), type) if type == CLOSURE else Constant(at, type, zeros(type, type.size))
 
 
 def is_null_closure(node: Node, to: Type) -> bool:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from batchshade.frontend.builder import Unbuildable
 from batchshade.frontend.osl import typed
+from batchshade.frontend.osl.conversions import zero
 from batchshade.frontend.osl.report import Report
 from batchshade.frontend.osl.storage import Place, Record, Storage, Value, leaves, symbol_of
 from batchshade.frontend.osl.typed import Node, Variable
@@ -43,8 +44,8 @@ class _Generator(Storage):
         """Each field of a struct is a parameter of its own, which may be given a value while the others are not."""
         symbol_of(parameter).metadata = metadata
         if isinstance(parameter, Record):
-            for name, field in parameter.fields.items():
-                self._default(field, self._field_of(value, name), metadata)
+            for field, part in zip(parameter.fields.values(), self._fields_of(value), strict=True):
+                self._default(field, part, metadata)
         elif (values := typed.literal_values(value)) is not None:
             parameter.values = values
         elif not _is_null(value):
@@ -55,14 +56,15 @@ class _Generator(Storage):
                 self._evaluate_into(value, parameter)
             self.initialising = None
 
-    def _field_of(self, value: Node, name: str) -> Node:
-        fields = self.structs[value.type.struct]
-        type = fields[name].array(fields[name].length or value.type.length)
+    def _fields_of(self, value: Node) -> list[Node]:
+        at, length = value.at, value.type.length
+        types = {name: type.array(type.length or length) for name, type in self.structs[value.type.struct].items()}
         if not isinstance(value, typed.Aggregate):
-            return typed.Field(value.at, type, value, name)
-        if value.type.is_array:
-            return typed.Aggregate(value.at, type, [self._field_of(item, name) for item in value.items])
-        return value.items[list(fields).index(name)]
+            return [typed.Field(at, type, value, name) for name, type in types.items()]
+        if not length:
+            return value.items + [zero(at, type) for type in [*types.values()][len(value.items) :]]
+        rows = [self._fields_of(item) for item in value.items]
+        return [typed.Aggregate(at, type, [row[column] for row in rows]) for column, type in enumerate(types.values())]
 
     # Statements
 
@@ -217,12 +219,14 @@ class _Generator(Storage):
 
     def _aggregate(self, node: typed.Aggregate, result: Value) -> None:
         if isinstance(result, Record) and not node.type.is_array:
-            for item, field in zip(node.items, result.fields.values(), strict=True):
+            for item, field in zip(self._fields_of(node), result.fields.values(), strict=True):
                 self._evaluate_into(item, field)
         elif (values := typed.literal_values(node)) is not None:
             self.move_to(node.at)
             self.store(Place(result), self.builder.constant(node.type, values))
         else:
+            self.move_to(node.at)
+            self.builder.expect(len(node.items))
             for position, item in enumerate(node.items):
                 value = self._evaluate(item)
                 self.move_to(item.at)

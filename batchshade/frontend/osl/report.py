@@ -8,6 +8,8 @@ from batchshade.errors import CompileError, Diagnostic
 from batchshade.frontend.osl.tokens import Token
 
 MAX_ERRORS = 50
+# Macros and inlining can meet one fault very many times.
+_MAX_REPEATED_ERRORS = 500
 _MAX_NOTES = 40
 _MAX_LINE_SHOWN = 500
 
@@ -26,6 +28,7 @@ class Report:
         self.diagnostics: list[Diagnostic] = []
         self.errors = 0
         self._seen: set[Diagnostic] = set()
+        self._repeats = 0
         self._warning = "error" if warnings_are_errors else "warning"
         self._silenced: set[tuple[str, int]] = set()
 
@@ -54,12 +57,14 @@ class Report:
 
     def _add(self, diagnostic: Diagnostic) -> None:
         # A function's body is generated at each call, and an initialiser list is tried for each overload.
-        if diagnostic not in self._seen:
+        if diagnostic in self._seen:
+            self._repeats += diagnostic.severity == "error"
+        else:
             self._seen.add(diagnostic)
             self.diagnostics.append(diagnostic)
             self.errors += diagnostic.severity == "error"
-            if self.errors >= MAX_ERRORS:
-                raise CompileError(self.diagnostics)
+        if self.errors >= MAX_ERRORS or self._repeats >= _MAX_REPEATED_ERRORS:
+            raise CompileError(self.diagnostics)
 
 
 def _diagnostic(at: Token, message: str, severity: str, notes: Sequence[str]) -> Diagnostic:

@@ -20,6 +20,7 @@ from batchshade.types import GLOBALS, Type
 Meaning = Variable | Type | list[Function]
 Names = dict[str, Meaning]
 
+MAX_OVERLOADS = 1000
 WRITABLE_GLOBALS = ("P", "I", "N", "Ci")
 GLOBAL_NAMES: Names = {
     name: Variable(name, type, Kind.GLOBAL, is_read_only=name not in WRITABLE_GLOBALS) for name, type in GLOBALS.items()
@@ -73,6 +74,8 @@ class Scopes:
             self._report.error(at, "a name cannot start with three underscores")
         earlier = self._meaning(scope, name)
         if isinstance(meaning, Function) and isinstance(earlier, list):
+            if len(earlier) >= MAX_OVERLOADS:
+                raise self._report.fatal(at, f"more than {MAX_OVERLOADS} functions are named '{name}'")
             self._warn_if_redefined(at, meaning, earlier)
         elif isinstance(earlier, list) and isinstance(meaning, Variable) and meaning.kind is not Kind.LOCAL:
             self._report.warning(at, f"parameter '{name}' hides the function of that name")

@@ -68,7 +68,7 @@ class Operation(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Aggregate(Node):
-    """All the fields of a struct, or the first elements of an array."""
+    """The first fields of a struct, whose others are zero, or the first elements of an array."""
 
     items: list[Node]
 

@@ -11,13 +11,13 @@ from types import FunctionType
 from typing import Any
 
 from batchshade.errors import CompileError, InputError, Location
+from batchshade.frontend import osl
 from batchshade.frontend.files import read_text
 from batchshade.frontend.osl.generate import generate
 from batchshade.frontend.osl.parse import SHADER_KINDS
-from batchshade.frontend.osl.report import Invalid, Report
+from batchshade.frontend.osl.report import Report
 from batchshade.frontend.python.definition import Definition
 from batchshade.frontend.python.functions import Functions
-from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.shader import Program
 
 
@@ -27,13 +27,8 @@ def compile_function(function: object, kind: str, metadata: Mapping[str, Any]) -
     if kind not in SHADER_KINDS:
         raise InputError(f"kind must be one of {', '.join(SHADER_KINDS)}, not {kind!r}")
     definition, report = Definition(function), Report()
-    with deep_recursion():
-        try:
-            program = generate(Functions().shader(definition, kind, metadata), report)
-        except Invalid as fault:
-            report.invalid(fault)
-    report.stop_if_failed()
-    return program
+    with osl.guarded(definition.token(definition.tree), report):
+        return generate(Functions().shader(definition, kind, metadata), report)
 
 
 def load(file: str) -> Program:

@@ -5,19 +5,18 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal
+from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal, zero
 from batchshade.frontend.osl.report import Invalid
 from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Node, Variable, reference
+from batchshade.frontend.osl.typed import Constant, Node
 from batchshade.frontend.python.expressions import NOT_STATIC, Expressions
 from batchshade.frontend.python.library import EQUIVALENTS, TYPES
 from batchshade.frontend.python.terms import Term
-from batchshade.frontend.python.values import ANY_LIST, ANY_TUPLE, fit
-from batchshade.types import CLOSURE, FLOAT, INT, STRING, UNSIZED, VOID, Type
+from batchshade.frontend.python.values import ANY_LIST, ANY_TUPLE, fit, held_by
+from batchshade.types import CLOSURE, FLOAT, INT, STRING, Type
 
 _ITERATORS = ("range", "enumerate", "zip", "reversed")
 _FORMAT_SPEC = re.compile(r"([+ ]?0?\d{0,3}(?:\.\d{1,3})?)([defgosxX]?)")
@@ -64,7 +63,7 @@ class Calls(Expressions):
 
     def named_call(self, at: Token, name: str, arguments: list[Node], expected: Type) -> Node:
         if name in TYPES:
-            return self.osl.construct(at, TYPES[name], arguments) if arguments else self.osl.zero(at, TYPES[name])
+            return self.osl.construct(at, TYPES[name], arguments) if arguments else zero(at, TYPES[name])
         if name in ("min", "max") and len(arguments) > 2:
             return reduce(lambda a, b: self.call(at, name, [a, b]), arguments)
         if name in ("len", "bool", "python_round", "python_floor", "python_ceil", "python_trunc"):
@@ -104,15 +103,7 @@ class Calls(Expressions):
 
     def items(self, node: ast.expr, start: list[Node]) -> Items:
         """Adds to `start` what must be computed once, before the loop."""
-        at = self.at(node)
-
-        def held(value: Node) -> Node:
-            if isinstance(value, Constant) or value.type.length == UNSIZED:
-                return value
-            variable = Variable("", value.type)
-            start.append(typed.Declare(at, VOID, variable, value))
-            return reference(at, variable)
-
+        at, held = self.at(node), partial(held_by, start)
         if not (isinstance(node, ast.Call) and (name := self._name_called(node)) in _ITERATORS):
             whole = held(self.expression(node, ANY_LIST))
             return Items(held(self.length(at, whole)), lambda index: self.item(at, whole, index))

@@ -9,6 +9,7 @@ import inspect
 import linecache
 from collections import ChainMap
 from collections.abc import Mapping
+from functools import lru_cache
 from types import FunctionType
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -29,35 +30,53 @@ class Annotation(NamedTuple):
     metadata: Mapping[str, Any] = {}
 
 
+@lru_cache(maxsize=16)
+def _functions_in(text: str) -> tuple[list[str], dict[tuple[int, str], ast.FunctionDef]]:
+    """A file's lines, and its functions by first line and name. A decorator counts as the first line."""
+    try:
+        pending: list[ast.AST] = [ast.parse(text)]
+    except (SyntaxError, ValueError):  # the file has changed since it was run
+        pending = []
+    functions = {}
+    for node in pending:
+        pending += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+        if isinstance(node, ast.FunctionDef):
+            functions[min(each.lineno for each in (node, *node.decorator_list)), node.name] = node
+    return text.split("\n"), functions
+
+
+@lru_cache(maxsize=1)
+def _terms(names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: Term(name) for name in names} | {"Output": Output}
+
+
 class Definition:
     def __init__(self, function: FunctionType) -> None:
-        self.function, self.name = function, function.__name__
-        code = function.__code__
-        try:
-            lines, first = inspect.getsourcelines(code)
-            # A header keeps an indented function's columns as they are in its file.
-            header = "if True:\n" * lines[0][:1].isspace()
-            module = ast.increment_lineno(ast.parse(header + "".join(lines)), first - 1 - bool(header))
-            self.tree = next(n for n in ast.walk(module) if isinstance(n, ast.FunctionDef) and n.name == code.co_name)
-        except (OSError, SyntaxError, StopIteration):
+        self.function, code = function, function.__code__
+        self.name = function.__name__ if function.__name__.isidentifier() else code.co_name
+        linecache.checkcache(code.co_filename)
+        lines, functions = _functions_in("".join(linecache.getlines(code.co_filename, function.__globals__)))
+        if (code.co_firstlineno, code.co_name) not in functions:
             raise InputError(
                 f"{code.co_filename}:{code.co_firstlineno}: cannot find the source of '{self.name}': "
                 "define it with a plain 'def', in a file or a notebook's cell"
-            ) from None
-        text = [line.rstrip("\r\n") for line in linecache.getlines(code.co_filename)]
-        self.source = Source(code.co_filename, text)
+            )
+        self.tree, self.source = functions[code.co_firstlineno, code.co_name], Source(code.co_filename, lines)
         cells = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # it is not assigned yet
                 cells[name] = cell.cell_contents
-        library: dict[str, Any] = {name: Term(name) for name in public_names()} | {"Output": Output}
+        library = _terms(tuple(public_names()))
         self.namespace: Mapping[str, Any] = ChainMap(cells, function.__globals__, vars(builtins), library)
         self.signature = inspect.signature(function, follow_wrapped=False)
         arguments = self.tree.args
         self.arguments = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
 
     def token(self, node: ast.AST, text: str = "") -> Token:
-        return Token("name", text, False, self.source, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
+        line, column = getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+        if not (written := self.source.lines[line - 1]).isascii():
+            column = len(written.encode()[:column].decode(errors="ignore"))  # Python counts bytes
+        return Token("name", text, False, self.source, line, column + 1)
 
     def annotation_of(self, name: str, node: ast.AST) -> Annotation:
         """Of a parameter, or of "return"."""
@@ -76,7 +95,7 @@ class Definition:
             return Annotation(self.annotation(parts[0], at).type, any(part is OutputMark for part in parts), metadata)
         if origin is tuple:
             return Annotation()
-        if origin is list and (element := self.annotation(parts[0], at).type) and not element.is_array:
+        if origin is list and parts and (element := self.annotation(parts[0], at).type) and not element.is_array:
             return Annotation(element.array(UNSIZED))
         if isinstance(value, Term) and value.name in TYPES and value.arguments is None:
             return Annotation(TYPES[value.name])

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from batchshade.errors import did_you_mean
 from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal
+from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal, zero
 from batchshade.frontend.osl.report import Invalid
 from batchshade.frontend.osl.scopes import GLOBAL_NAMES
 from batchshade.frontend.osl.tokens import Token
@@ -20,6 +20,7 @@ from batchshade.frontend.python.definition import Definition
 from batchshade.frontend.python.terms import Term
 from batchshade.frontend.python.values import ANY_LIST, Values, holding
 from batchshade.ir.oso_values import float32, int32
+from batchshade.ir.shader import Scalar
 from batchshade.types import CLOSURE, FLOAT, INT, MATRIX, VECTOR, Type
 
 MARKS: dict[type[ast.AST], str] = {
@@ -68,6 +69,12 @@ _DESCRIPTIONS = {
 NOT_STATIC = object()
 
 
+class _Converted(NamedTuple):
+    value: object
+    node: Node
+    size: int
+
+
 @dataclass
 class Frame:
     """One attempt at checking a function."""
@@ -80,6 +87,12 @@ class Frame:
 
 class Expressions(Values):
     frame: Frame
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Each entry keeps its value alive, so that no other takes its identity.
+        self._converted: dict[tuple[int, Type], _Converted] = {}
+        self._tables: dict[int, tuple[Node, tuple[Scalar, ...] | None]] = {}
 
     def at(self, node: ast.AST, text: str = "") -> Token:
         return self.frame.definition.token(node, text)
@@ -159,8 +172,20 @@ class Expressions(Values):
         return namespace[name]
 
     def constant(self, at: Token, value: Any, expected: Type = UNKNOWN) -> Node:
+        """A table may be used often, and a term may be built of the same parts many times over."""
+        if not isinstance(value, np.ndarray | list | tuple | Term):
+            return self._constant(at, value, expected)
+        if known := self._converted.get((id(value), expected)):
+            self.osl.grow(at, known.size)
+            return replace(known.node, at=at)
+        size, node = self.osl.size, self._constant(at, value, expected)
+        self.osl.size += 1
+        self._converted[id(value), expected] = _Converted(value, node, self.osl.size - size)
+        return node
+
+    def _constant(self, at: Token, value: Any, expected: Type) -> Node:
         if isinstance(value, np.ndarray | np.generic):
-            self.osl.refuse_if_too_large(at, FLOAT.array(value.size))
+            self.osl.reserve(at, FLOAT.array(value.size))
             if value.shape == (4, 4):
                 return self.constant(at, tuple(value.ravel().tolist()), MATRIX)
             value = tuple(value.tolist()) if value.shape == (3,) else value.tolist()
@@ -182,7 +207,7 @@ class Expressions(Values):
                 return reference(at, variable)
             raise Invalid(at, f"'{value.name}' is not a variable: call it")
         if value is None and expected == CLOSURE:
-            return self.osl.zero(at, CLOSURE)
+            return zero(at, CLOSURE)
         raise Invalid(at, f"a shader cannot use {'None' if value is None else f'a Python {type(value).__name__}'} here")
 
     def named_call(self, at: Token, name: str, arguments: list[Node], expected: Type) -> Node:
@@ -192,12 +217,23 @@ class Expressions(Values):
 
     def _subscript(self, node: ast.Subscript) -> Node:
         at, base = self.at(node), self.expression(node.value)
+        if base.type.is_array and isinstance(node.ctx, ast.Load):
+            base = self._table(base)
         if base.type != MATRIX:
             return self.item(at, base, self.from_start(self.expression(node.slice), self.length(at, base)))
         if not (isinstance(node.slice, ast.Tuple) and len(node.slice.elts) == 2):
             raise Invalid(at, "a matrix takes two indices, as in m[row, column]")
         indices = [self.from_start(self.expression(each), literal(at, 4)) for each in node.slice.elts]
         return typed.Index(at, FLOAT, base, indices)
+
+    def _table(self, array: Node) -> Node:
+        """A list of literals is read where it is, and not copied for each use."""
+        if not isinstance(array, typed.Aggregate):
+            return array
+        if id(array.items) not in self._tables:
+            self._tables[id(array.items)] = array, typed.literal_values(array)
+        values = self._tables[id(array.items)][1]
+        return typed.Constant(array.at, array.type, values) if values else array
 
     def _either(self, is_and: bool, left: Node, right: Node) -> Node:
         """The value of `and` and `or` is one of their operands."""

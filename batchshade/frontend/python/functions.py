@@ -12,13 +12,13 @@ from typing import Any
 from batchshade.errors import InputError
 from batchshade.frontend.builder import RESERVED_NAMES
 from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import UNKNOWN
+from batchshade.frontend.osl.conversions import UNKNOWN, zero
 from batchshade.frontend.osl.report import Invalid, line_of
 from batchshade.frontend.osl.scopes import WRITABLE_GLOBALS
 from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.osl.typed import Node, Variable, reference
 from batchshade.frontend.python.definition import Annotation, Definition
-from batchshade.frontend.python.statements import Body, Statements, Widened
+from batchshade.frontend.python.statements import Body, Statements
 from batchshade.frontend.python.values import fit
 from batchshade.ir.shader import Kind, Metadatum
 from batchshade.stdlib.signature import Parameter, Signature
@@ -31,7 +31,7 @@ class Functions(Statements):
     def __init__(self) -> None:
         super().__init__()
         self._definition = cache(Definition)
-        self._helpers: dict[tuple[FunctionType, tuple[Parameter, ...]], typed.Function] = {}
+        self._helpers: dict[tuple[FunctionType, tuple[Parameter, ...]], typed.Function | Invalid] = {}
         self._callers: list[FunctionType] = []
 
     def shader(self, definition: Definition, kind: str, metadata: Mapping[str, Any]) -> typed.Shader:
@@ -68,7 +68,7 @@ class Functions(Statements):
         if default is not inspect.Parameter.empty:
             value = self.constant(at, default, type or UNKNOWN)
         elif type and not type.is_array and type != VOID:
-            value = self.osl.zero(at, type)
+            value = zero(at, type)
         else:
             raise Invalid(at, f"parameter '{name}' needs {'a default' if type else 'a type, as in x: float'}")
         type = type or value.type
@@ -125,24 +125,34 @@ class Functions(Statements):
         return self.osl.apply(at, helper, arguments)
 
     def _helper(self, definition: Definition, parameters: tuple[Parameter, ...]) -> typed.Function:
+        """A fault is remembered too, since each of the callers may be checked more than once."""
         key = (definition.function, parameters)
         if key not in self._helpers:
-            caller, size, tree = self.frame, self.osl.size, definition.tree
-            tokens = [definition.token(argument, argument.arg) for argument in definition.arguments]
-            variables = [Variable(each.name, each.type, at=at) for each, at in zip(parameters, tokens, strict=True)]
-            outputs = [variable for variable, each in zip(variables, parameters, strict=True) if each.is_output]
-            declared = definition.annotation_of("return", tree).type
-            result = Variable("the result", declared) if declared and not declared.is_array else None
-            statements = self._body(definition, variables, outputs, result)
-            type: Type = self.frame.result.type if self.frame.result else VOID
-            if type.length == UNSIZED:
-                raise Invalid(self.at(tree), f"'{definition.name}' cannot return a list whose length is not fixed")
-            if type != VOID and not _always_returns(tree.body):
-                raise Invalid(self.at(tree), f"'{definition.name}' may reach its end without returning a value")
-            body = typed.Body(variables, statements, self.osl.size, has_return=True)
-            self._helpers[key] = typed.Function(Signature(definition.name, type, parameters), body=lambda: body)
+            caller, size = self.frame, self.osl.size
+            try:
+                self._helpers[key] = self._checked(definition, parameters)
+            except Invalid as fault:
+                self._helpers[key] = fault
             self.frame, self.osl.size = caller, size
-        return self._helpers[key]
+        if isinstance(helper := self._helpers[key], Invalid):
+            raise Invalid(helper.at, helper.message, helper.notes)
+        return helper
+
+    def _checked(self, definition: Definition, parameters: tuple[Parameter, ...]) -> typed.Function:
+        tree = definition.tree
+        tokens = [definition.token(argument, argument.arg) for argument in definition.arguments]
+        variables = [Variable(each.name, each.type, at=at) for each, at in zip(parameters, tokens, strict=True)]
+        outputs = [variable for variable, each in zip(variables, parameters, strict=True) if each.is_output]
+        declared = definition.annotation_of("return", tree).type
+        result = Variable("the result", declared) if declared and not declared.is_array else None
+        statements = self._body(definition, variables, outputs, result)
+        type: Type = self.frame.result.type if self.frame.result else VOID
+        if type.length == UNSIZED:
+            raise Invalid(self.at(tree), f"'{definition.name}' cannot return a list whose length is not fixed")
+        if type != VOID and not _always_returns(tree.body):
+            raise Invalid(self.at(tree), f"'{definition.name}' may reach its end without returning a value")
+        body = typed.Body(variables, statements, self.osl.size, has_return=True)
+        return typed.Function(Signature(definition.name, type, parameters), body=lambda: body)
 
     def _body(
         self,
@@ -154,13 +164,14 @@ class Functions(Statements):
     ) -> list[Node]:
         assigned, changed = _targets(definition.tree)
         at, widened, depth = definition.token(definition.tree), dict[tuple[int, int], Type](), len(self._callers)
+        reserved = self.osl.reserved
         while True:
             self._callers[depth:] = [definition.function]
             frame = self.frame = Body(definition, assigned, widened=widened, result=result, is_shader=is_shader)
             frame.variables |= {
                 name: self.global_(at, name) for name in WRITABLE_GLOBALS if is_shader and name in assigned
             }
-            self.osl.size, copies = 0, []
+            self.osl.size, self.osl.reserved, copies = 0, reserved, []
             for each in parameters:
                 # Python passes values, except that a list's items are shared.
                 is_changed = each.name in assigned or (each.name in changed and not each.type.is_array)
@@ -170,12 +181,15 @@ class Functions(Statements):
                     frame.variables[each.name] = each
             try:
                 statements = self.block(definition.tree.body)
-            except Widened:
+            except Invalid:
+                if not frame.is_stale:
+                    raise
+            if frame.is_stale:
                 continue
             del self._callers[depth:]
             for variable in frame.locals:
                 variable.name = variable.name.encode("ascii", "backslashreplace").decode().replace("\\", "_")
-            declarations = [typed.Declare(at, VOID, each, self.osl.zero(at, each.type)) for each in frame.locals]
+            declarations = [typed.Declare(at, VOID, each, zero(at, each.type)) for each in frame.locals]
             return [*declarations, *copies, *statements]
 
 

@@ -1,6 +1,6 @@
 """Check Python's statements, and infer the types of variables.
 
-An assignment outside any `if` or loop may give a name a new variable, of any type. Within one, the name keeps its
+An assignment outside any `if` or loop gives a name a new variable, of any type. Within one, the name keeps its
 variable, whose type widens to hold every value: after `total = 0`, a loop may add colours to it.
 """
 
@@ -17,19 +17,17 @@ from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.osl.typed import Constant, Node, Operation, Reference, Series, Variable, reference
 from batchshade.frontend.python.calls import Calls
 from batchshade.frontend.python.expressions import Frame
-from batchshade.frontend.python.values import ANY_TUPLE, fit, fitted, holding, joined
+from batchshade.frontend.python.values import ANY_TUPLE, fit, fitted, held_by, holding, joined
 from batchshade.ir.shader import Kind
 from batchshade.types import CLOSURE, INT, UNSIZED, VOID, Type
-
-
-class Widened(Exception):
-    """A variable needs a wider type than it was given, so its function must be checked again."""
 
 
 @dataclass
 class Body(Frame):
     # By the place of a variable's first assignment. It outlives the attempt.
     widened: dict[tuple[int, int], Type] = field(default_factory=dict)
+    # A variable has been widened since code was made for it, so the function must be checked again.
+    is_stale: bool = False
     locals: list[Variable] = field(default_factory=list)
     inferred: set[Variable] = field(default_factory=set)
     # The variable whose type is the function's; and in a shader, its output.
@@ -64,8 +62,7 @@ class Statements(Calls):
                     return self._assign(node.targets[0], value)
                 return holding(value, lambda held: Series(at, VOID, [self._assign(t, held) for t in node.targets]))
             case ast.AugAssign():
-                operands = self.expression(node.target), self.operand(node.value)
-                return self._assign(node.target, self.binary(at, self.mark(node, node.op), *operands))
+                return self._update(at, node)
             case ast.AnnAssign(target=ast.Name() as name):
                 return self._declare(name, node)
             case ast.If():
@@ -127,6 +124,7 @@ class Statements(Calls):
     def binary(self, at: Token, mark: str, left: Node, right: Node) -> Node:
         if mark == "+" and right.type == CLOSURE and isinstance(left, Reference) and left.type in SCALARS:
             self._widening_fit(left.variable, left.type, right)  # a sum of closures that started as 0
+            left = reference(at, left.variable)
         return super().binary(at, mark, left, right)
 
     # Assignment
@@ -169,7 +167,22 @@ class Statements(Calls):
                 )
 
             return holding(value, unpack)
-        root = place = self.expression(target)
+        return self._assign_part(target, self.expression(target), value)
+
+    def _update(self, at: Token, node: ast.AugAssign) -> Node:
+        part = place = self.expression(node.target)
+        start: list[Node] = []
+        while isinstance(part, typed.Index):
+            # The place is read and then written, but its indices are computed once.
+            part.indices = [held_by(start, index) for index in part.indices]
+            part = part.base
+        value = self.binary(at, self.mark(node, node.op), place, self.operand(node.value))
+        if isinstance(node.target, ast.Name):
+            return self._assign(node.target, value)
+        return Series(at, VOID, [*start, self._assign_part(node.target, place, value)])
+
+    def _assign_part(self, target: ast.expr, place: Node, value: Node) -> Node:
+        at, root = self.at(target), place
         while isinstance(root, typed.Index):
             root = root.base
         if not isinstance(root, Reference):
@@ -183,8 +196,10 @@ class Statements(Calls):
     def assign_name(self, at: Token, value: Node, may_rebind: bool = False) -> Node:
         frame = self.frame
         variable = frame.variables.get(at.text)
-        is_free = variable in frame.inferred and (may_rebind or not frame.nesting)
-        if variable is None or (is_free and variable.type != value.type):
+        # A loop that never runs must leave its variable as it was.
+        if variable is None or (
+            variable in frame.inferred and (not frame.nesting or (may_rebind and variable.type != value.type))
+        ):
             variable = self._add_local(self._inferred(at, value))
         return self._store(at, variable, value)
 
@@ -210,6 +225,6 @@ class Statements(Calls):
         """`type` is that of the variable, or of its elements."""
         wider = None if fitted(value, type) else joined(type, value.type)
         if wider and wider != type and variable in self.frame.inferred and variable.at:
-            self.frame.widened[variable.at.line, variable.at.column] = wider.array(variable.type.length)
-            raise Widened
+            variable.type = self.frame.widened[variable.at.line, variable.at.column] = wider.array(variable.type.length)
+            self.frame.is_stale, type = True, wider
         return fit(value, type, variable.name if variable is self.frame.result else f"'{variable.name}'")

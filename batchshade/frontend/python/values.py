@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from batchshade.frontend.osl import typed
+from batchshade.frontend.osl.check import MAX_STRUCT_MEMBERS
 from batchshade.frontend.osl.check_expressions import ExpressionChecker
 from batchshade.frontend.osl.conversions import (
     SCALARS,
@@ -29,11 +30,18 @@ ANY_TUPLE, ANY_LIST = Type("struct"), UNKNOWN.array(UNSIZED)
 
 def holding(value: Node, use: Callable[[Node], Node]) -> Node:
     """What `use` makes of a value that it may mention several times, though it is computed once."""
+    start: list[Node] = []
+    result = use(held_by(start, value))
+    return Series(value.at, result.type, [*start, result]) if start else result
+
+
+def held_by(start: list[Node], value: Node) -> Node:
+    """What stands for the value once the statements in `start`, to which this adds, have run."""
     if isinstance(value, Constant) or value.type.length == UNSIZED:
-        return use(value)
+        return value
     variable = Variable("", value.type)
-    result = use(reference(value.at, variable))
-    return Series(value.at, result.type, [typed.Declare(value.at, VOID, variable, value), result])
+    start.append(typed.Declare(value.at, VOID, variable, value))
+    return reference(value.at, variable)
 
 
 def joined(a: Type, b: Type) -> Type | None:
@@ -48,9 +56,15 @@ def joined(a: Type, b: Type) -> Type | None:
 
 def fitted(value: Node, to: Type) -> Node | None:
     """The value as this type, where nothing is lost."""
+    if value.type == to:
+        return value
     if isinstance(value, Aggregate) and value.type.is_array and to.length in (UNSIZED, value.type.length):
-        items = [fitted(item, to.element) for item in value.items]
-        return Aggregate(value.at, to.array(value.type.length), [*filter(None, items)]) if all(items) else None
+        # Each item once, since a list may be one item many times over.
+        items = {item: new for item in dict.fromkeys(value.items) if (new := fitted(item, to.element))}
+        converted = [items[item] for item in value.items if item in items]
+        return (
+            Aggregate(value.at, to.array(value.type.length), converted) if len(converted) == len(value.items) else None
+        )
     return convert(value, to) if assignable(to, value.type) or is_null_closure(value, to) else None
 
 
@@ -64,6 +78,9 @@ class Values:
     def __init__(self) -> None:
         # OSL's warnings are about what Python defines differently, so nothing reads this report.
         self.osl = ExpressionChecker(library.names(), Report())
+        self._tuples: dict[tuple[Type, ...], Type] = {}
+        # How many members each type of tuple has, at all levels.
+        self._members: dict[Type, int] = {}
 
     def call(self, at: Token, name: str, arguments: Sequence[Node], expected: Type = FLOAT) -> Node:
         functions = self.osl.scopes.find(name)
@@ -97,7 +114,7 @@ class Values:
         if times < 1:
             raise Invalid(at, "a list's length is fixed when the shader is compiled: repeat it by a positive constant")
         type = items.type.array(len(items.items) * times)
-        self.osl.refuse_if_too_large(at, type)
+        self.osl.reserve(at, type)
         return Aggregate(at, type, items.items * times)
 
     def choice(self, at: Token, condition: Node, if_true: Node, if_false: Node) -> Node:
@@ -117,11 +134,16 @@ class Values:
                 return self.osl.construct(at, MATRIX, items)
         if not items or any(item.type == VOID or item.type.length == UNSIZED for item in items):
             raise Invalid(at, "a tuple needs at least one item, and each must be a value of a fixed size")
-        fields = {f"item{position}": item.type for position, item in enumerate(items)}
-        structs = self.osl.structs
-        name = next((name for name, known in structs.items() if known == fields), f"tuple{len(structs)}")
-        structs[name] = fields
-        return Aggregate(at, Type("struct", 0, name), items)
+        return Aggregate(at, self._tuple_type(at, tuple(item.type for item in items)), items)
+
+    def _tuple_type(self, at: Token, fields: tuple[Type, ...]) -> Type:
+        if fields not in self._tuples:
+            type = self._tuples[fields] = Type("struct", 0, f"tuple{len(self._tuples)}")
+            self.osl.structs[type.struct] = {f"item{position}": each for position, each in enumerate(fields)}
+            self._members[type] = sum(1 + self._members.get(each, 0) for each in fields)
+        if self._members[self._tuples[fields]] > MAX_STRUCT_MEMBERS:
+            raise Invalid(at, f"this tuple has over {MAX_STRUCT_MEMBERS} items, at all levels: use a list")
+        return self._tuples[fields]
 
     def list_of(self, at: Token, items: list[Node]) -> Node:
         if not items:
@@ -129,7 +151,6 @@ class Values:
         element = reduce(lambda a, b: joined(a, b) or VOID, (item.type for item in items))
         if element == VOID or element.is_array or element.struct:
             raise Invalid(at, "a list's items must be of one type, and cannot be lists or mixed tuples")
-        self.osl.refuse_if_too_large(at, element.array(len(items)))
         return Aggregate(at, element.array(len(items)), [fit(item, element, "each item") for item in items])
 
     def length(self, at: Token, value: Node) -> Node:

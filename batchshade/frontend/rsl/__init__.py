@@ -12,7 +12,7 @@ from batchshade.frontend.osl import syntax
 from batchshade.frontend.osl.generate import generate
 from batchshade.frontend.osl.preprocessor import as_text
 from batchshade.frontend.osl.report import Report
-from batchshade.frontend.rsl.check import check
+from batchshade.frontend.rsl.check import Definitions, check
 from batchshade.frontend.rsl.environment import Environment
 from batchshade.frontend.rsl.lights import check_light
 from batchshade.frontend.rsl.parse import parse
@@ -50,8 +50,12 @@ def _parsed(name: str) -> list[syntax.Function | syntax.Struct]:
 
 
 @cache
-def _library() -> list[syntax.Function | syntax.Struct]:
-    return [*_parsed("library.sl"), *_parsed("lighting.sl")]
+def _library() -> Definitions:
+    definitions: dict[str, list[syntax.Function]] = {}
+    for node in (*_parsed("library.sl"), *_parsed("lighting.sl")):
+        assert isinstance(node, syntax.Function)
+        definitions.setdefault(node.at.text, []).append(node)
+    return definitions
 
 
 @cache

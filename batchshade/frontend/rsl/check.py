@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from batchshade.frontend.osl import syntax, typed
 from batchshade.frontend.osl.check_expressions import is_list
-from batchshade.frontend.osl.conversions import UNKNOWN, literal
+from batchshade.frontend.osl.conversions import UNKNOWN, literal, zero
 from batchshade.frontend.osl.report import Invalid
+from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.osl.typed import Constant, Function, Node, Variable, reference
 from batchshade.frontend.rsl import syntax as rsl
 from batchshade.frontend.rsl.check_expressions import function_key
@@ -19,25 +20,38 @@ from batchshade.ir.shader import Kind
 from batchshade.stdlib.signature import Parameter, Signature
 from batchshade.types import FLOAT, UNSIZED, VOID, Type
 
+Definitions = Mapping[str, Sequence[syntax.Function]]
 
-def check(
-    declarations: Sequence[syntax.Node], library: Sequence[syntax.Node], environment: Environment
-) -> typed.Shader | None:
-    """The body of a function of the library is checked when it is first called."""
-    functions: dict[str, list[Function]] = {}
-    checker = _Checker(environment, functions)
 
-    def lazily(node: syntax.Function, signature: Signature) -> Callable[[], typed.Body]:
-        return cache(lambda: _Checker(environment, functions).body(node, signature))
-
-    for node in library:
-        assert isinstance(node, syntax.Function)
-        signature = checker.signature(node)
-        functions.setdefault(signature.name, []).append(Function(signature, node.at, lazily(node, signature)))
+def check(declarations: Sequence[syntax.Node], library: Definitions, environment: Environment) -> typed.Shader | None:
     for node in declarations:
         if isinstance(node, syntax.Function) and node.type_name.text in SHADER_KINDS:
             environment.kind, environment.name = node.type_name.text, node.at.text
-    return checker.file(declarations, SHADER_KINDS)
+    return _Checker(environment, _Library(library, environment)).file(declarations, SHADER_KINDS)
+
+
+class _Library(Mapping[str, list[Function]]):
+    """Its functions use the shader's globals and lights, so each shader checks afresh those that it calls."""
+
+    def __init__(self, definitions: Definitions, environment: Environment) -> None:
+        self._definitions, self._environment = definitions, environment
+        self._declared: dict[str, list[Function]] = {}
+
+    def __getitem__(self, name: str) -> list[Function]:
+        if name not in self._declared:
+            self._declared[name] = [*map(self._declare, self._definitions[name])]
+        return self._declared[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._definitions)
+
+    def __len__(self) -> int:
+        return len(self._definitions)
+
+    def _declare(self, node: syntax.Function) -> Function:
+        checker = _Checker(self._environment, self)
+        signature = checker.signature(node)
+        return Function(signature, node.at, cache(lambda: checker.body(node, signature)))
 
 
 class _Checker(Statements):
@@ -67,7 +81,16 @@ class _Checker(Statements):
         fills = type.length > 0 and not is_list(given) and not is_array
         value = self._initialiser(node, type.element if fills else type)
         self.wants_uniform = False
-        return typed.Aggregate(node.at, type, [value] * type.length) if value and fills else value
+        return self._filled(node.at, type, value) if value and fills else value
+
+    def _filled(self, at: Token, type: Type, value: Node) -> Node:
+        self.reserve(at, type)
+        if values := typed.literal_values(value):
+            return Constant(at, type, values * type.length)
+        once = Variable("", type.element)
+        self.details.assign(at, once, value)
+        copies = typed.Aggregate(at, type, [reference(at, once)] * type.length)
+        return typed.Series(at, type, [typed.Declare(at, VOID, once, value), copies])
 
     def _declare(self, node: rsl.Declaration, variable: Variable) -> None:
         if node.at.text in self.scopes.stack[-1]:
@@ -84,7 +107,7 @@ class _Checker(Statements):
             self.details.assign(node.at, variable, value)
         metadata = INTERPOLATED * (kind is Kind.PARAM and "varying" in node.qualifiers)
         return typed.Declare(
-            node.at, VOID, variable, value or (self.zero(node.at, type) if type != UNKNOWN else None), metadata
+            node.at, VOID, variable, value or (zero(node.at, type) if type != UNKNOWN else None), metadata
         )
 
     def statement(self, node: syntax.Node, expected: Type = UNKNOWN) -> Node:

@@ -31,6 +31,7 @@ _EXTENSIONS = re.compile(
     r"bake|bake3d|texture3d|occlusion|indirectdiffuse|transmission|visibility|rayinfo|rayhittest|raylevel|fulltrace"
     r"|isshadowray|caustic|photonmap|subsurface|gridpattern|specularstd|wnoise|bump"
 )
+_LOOKUPS = ("texture", "environment", "shadow")
 _LOOKUP_OPTIONS = {"fill", *(axis + name for axis in ("", "s", "t") for name in ("blur", "width"))}
 _SHADOW_OPTIONS = {"bias": 0.01, "blur": 0.0, "width": 1.0, "samples": 16.0}
 
@@ -71,6 +72,8 @@ class Calls(Expressions):
         hints = _hints(functions, len(node.operands))
         if name == "mix":
             hints[:2] = [expected] * 2
+        elif name in _LOOKUPS and hints and node.operands[0].at.text == "[":
+            hints[0] = CHANNEL
         arguments = [self.expression(each, hint) for each, hint in zip(node.operands, hints, strict=False)]
         if not name.startswith("osl_"):
             arguments = [convert(each, FLOAT) if each.type == INT else each for each in arguments]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from batchshade.errors import did_you_mean
 from batchshade.frontend import osl
@@ -21,7 +21,7 @@ from batchshade.frontend.rsl.environment import Environment
 from batchshade.ir.oso_values import float32
 from batchshade.types import COLOR, FLOAT, INT, MATRIX, STRING, VECTOR, Type
 
-# The type of `name[3]`, which only a lookup accepts.
+# The types of `name[3]` and `matrix[3]`, which exist only where they are expected: in a lookup, and before an index.
 CHANNEL = Type("texture channel")
 _ROW = Type("row of a matrix")
 
@@ -37,7 +37,7 @@ def function_key(name: str) -> str:
 
 
 class Expressions(Checker):
-    def __init__(self, environment: Environment, library: dict[str, list[Function]]) -> None:
+    def __init__(self, environment: Environment, library: Mapping[str, list[Function]]) -> None:
         super().__init__({**environment.globals}, environment.report)
         self.environment, self.details, self.library = environment, environment.details, library
         self.scopes.stack.append({})
@@ -90,10 +90,12 @@ class Expressions(Checker):
         raise Invalid(at, f"'{name}' is not declared{did_you_mean(name, [*known, *_CONSTANTS, *_COMPUTED])}")
 
     def _index(self, node: Expression, expected: Type) -> Node:
-        base, index = self.expression(node.operands[0]), self.whole_number(self.expression(node.operands[1]))
-        if base.type == STRING:
+        base, index = self.expression(node.operands[0], _ROW), self.whole_number(self.expression(node.operands[1]))
+        if base.type == STRING and expected == CHANNEL:
             return typed.Series(node.at, CHANNEL, [base, index])
         if base.type == MATRIX:
+            if expected != _ROW:
+                raise Invalid(node.at, "a matrix takes two indices")
             return typed.Index(node.at, _ROW, base, [index])
         if isinstance(base, typed.Index) and base.type == _ROW:
             return typed.Index(node.at, FLOAT, base.base, [*base.indices, index])

@@ -15,7 +15,7 @@ from batchshade.errors import Location
 from batchshade.frontend.builder import LITERAL_TYPES
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Instruction, Kind, Program, Scalar, Symbol
-from batchshade.types import CLOSURE, COLOR, Type
+from batchshade.types import CLOSURE, COLOR, FLOAT, Type
 
 # The name of an inlined function of two assignments: of the closure to a spare variable, and of the colour.
 SCATTERS = "RSL lighting term"
@@ -43,7 +43,7 @@ class _Rewriter:
     def __init__(self, program: Program, colour: Symbol) -> None:
         self._old, self._colour = program, Symbol("$colour", Kind.LOCAL, COLOR)
         self._symbols = [self._colour, *(symbol for symbol in program.symbols if symbol is not colour)]
-        self._constants: dict[Scalar, Symbol] = {}
+        self._constants: dict[str, Symbol] = {}
         self._main = [
             replace(each, args=tuple(self._colour if symbol is colour else symbol for symbol in each.args))
             for each in program.code[program.main.start : program.main.stop]
@@ -141,7 +141,7 @@ class _Rewriter:
     def _finish(self) -> None:
         rest, closure = self._parts[self._colour]
         weights = {"emission": self._compute("max", rest, self._compute("assign", self._constant(0.0)))}
-        if opacity := self._old.parameters.get("Oi"):
+        if (opacity := self._old.parameters.get("Oi")) and (opacity.type.is_triple or opacity.type == FLOAT):
             weights["transparent"] = self._compute("sub", self._constant(1.0), opacity)
         for name, weight in weights.items():
             self._emit("closure", component := self._temp(CLOSURE), self._constant(name))
