@@ -18,7 +18,7 @@ from batchshade.api.outputs import as_rows, output_arrays
 from batchshade.api.result import Named
 from batchshade.errors import InputError, PieceTooLargeError
 from batchshade.jit.abi import Word, address_of
-from batchshade.jit.kernel import readable, signature_of
+from batchshade.jit.kernel import Launch, readable, signature_of
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Piece, Runflags
@@ -67,8 +67,8 @@ class CompiledGroup:
                 raise InputError(f"a kernel cannot read an array of {given.dtype} in place: use float32 or int32")
         rows = [as_rows(name, array) for name, array in self.outputs.items()]
         self._kernel = kernel = variant.kernel(signature_of(self._inputs, rows, has_journal=True))
-        self._pristine = kernel.block(self._inputs, rows)
-        self._words = np.concatenate([np.zeros(_HEADER, np.int64), np.frombuffer(self._pristine, np.int64)])
+        self._fields = kernel.fields(self._inputs, rows)
+        self._words = np.concatenate([np.zeros(_HEADER, np.int64), np.frombuffer(kernel.block(self._fields), np.int64)])
         self._block, self._layouts = self._words[_HEADER:], list(kernel.resources.layouts)
         self.handle = address_of(self._block)
         self._plans = plans_of(self._layouts, renderer.closures)
@@ -100,11 +100,12 @@ class CompiledGroup:
             raise InputError(
                 f"points {piece.start} to {piece.start + points} are not all in a batch of {len(host.batch)}"
             )
-        words = np.frombuffer(self._pristine, np.int64).copy()
-        words[self._words[_HEADER + _RAY_TYPE]] = block[self._words[_HEADER + _RAY_TYPE]]
+        words = self._kernel.block(self._fields, piece)
+        if (ray_word := self._words[_HEADER + _RAY_TYPE]) != _DONE:
+            words[ray_word] = block[ray_word]
         try:
             with host.renderer.textures.lease():
-                tape, journals, _ = self._kernel.run(words.tobytes(), piece, host, self._tape.words)
+                tape, journals, _ = Launch(self._kernel, words, piece, host, self._tape.words).finish()
         except PieceTooLargeError as error:
             raise InputError(f"{error}; or shade fewer points in a call") from None
         if self._layouts:

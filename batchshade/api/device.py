@@ -196,9 +196,7 @@ class _DeviceJob(Job):
             else:
                 fields += [each for place in np.ndindex(shape_of(type_)) for each in self.resident[name].column(place)]
         mask = self.mask.address if self.mask else 0
-        tape, journals, replays = DeviceLaunch(
-            kernel, kernel.block_of(fields), piece, self.host, workspace, mask
-        ).finish()
+        tape, journals, replays = DeviceLaunch(kernel, kernel.block(fields), piece, self.host, workspace, mask).finish()
         for array, address in staged:
             is_direct = listed is None and array.flags.c_contiguous
             workspace.download(

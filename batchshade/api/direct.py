@@ -1,73 +1,95 @@
-"""The quickest way to shade a small batch, where the bookkeeping of a `Job` would be most of the time."""
+"""The quickest way to shade a few points, where the bookkeeping of a `Job` would be much of the time."""
 
 from __future__ import annotations
 
-from typing import Any
+import struct
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchshade.api.job import Job
+from batchshade.api.job import LEAST_SHARE, Job
+from batchshade.api.outputs import output_arrays
 from batchshade.api.result import Result
 from batchshade.jit.abi import address_of
-from batchshade.jit.kernel import Kernel
+from batchshade.jit.kernel import Kernel, Launch
+from batchshade.jit.scan import scanned
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Runflags
 from batchshade.runtime.batch import Batch
+from batchshade.runtime.host import Host
 from batchshade.stdlib.shading_globals import batch_columns
 
-MOST_POINTS = 1 << 12
 _NUMBERS = {np.float32, np.float64, np.int32, np.int64}
+
+
+class _Read(NamedTuple):
+    field: int
+    place: int  # among its global's columns
+    form: tuple[np.dtype[Any], tuple[int]] | None  # a varying column's type and strides
 
 
 class Direct:
     """Repeats a job on other batches whose arrays lie in memory as its own did. It holds no array of theirs."""
 
-    def __init__(self, job: Job, kernel: Kernel, options: tuple[Any, ...]) -> None:
+    def __init__(self, job: Job, kernel: Kernel, options: tuple[Any, ...], threads: int) -> None:
         self.options, self._kernel = options, kernel
         self._outputs, self._renderer = job.variant.outputs, job.host.renderer
-        self._fields = kernel.fields(job.inputs, job.outputs)
-        # For each global, the columns that are read: a field, a place in the global, and how a varying one must lie.
-        reads: dict[str, list[tuple[int, int, Any]]] = {}
-        field = 0
+        self._most_on = kernel.piece_size if threads == 1 else 2 * LEAST_SHARE - 1
+        self._fields, reads, field = kernel.fields(job.inputs, job.outputs), dict[str, list[_Read]](), 0
         for (service, _, place), column in zip(job.variant.bindings, job.inputs, strict=True):
             form = (column.dtype, column.strides) if is_varying(column) else None
             if service.answer is batch_columns:  # and otherwise an interactive parameter, which is among the options
-                reads.setdefault(service.name, []).append((field, place, form))
+                reads.setdefault(service.name, []).append(_Read(field, place, form))
             field += 2 if form else 1
-        self._reads, self._arrays = list(reads.items()), []
+        self._reads, self._writes = list(reads.items()), []
         for (name, array), rows in zip(job.result.arrays.items(), job.outputs, strict=True):
             places = [(field + 2 * scalar, scalar * array.itemsize) for scalar in range(rows.shape[1])]
-            self._arrays.append((name, array.shape[1:], array.dtype, places))
+            self._writes.append((name, array.shape[1:], array.dtype, places))
             field += 2 * len(places)
 
     @classmethod
-    def after(cls, job: Job, options: tuple[Any, ...]) -> Direct | None:
-        """None unless the job needed nothing from Python but the batch's globals."""
+    def after(cls, job: Job, options: tuple[Any, ...], threads: int) -> Direct | None:
+        """None unless the job needed nothing from Python but the batch's globals, and wrote to plain arrays."""
         kernel = job.kernel()
-        is_simple = kernel and kernel.is_self_contained and job.variant.reads_batch_alone
-        return cls(job, kernel, options) if kernel and is_simple and job.flags.size <= MOST_POINTS else None
-
-    def shade(self, batch: Batch, runflags: Any) -> Result | None:
-        """None if the batch is of another kind, or if the call turns out to be a long one."""
-        size, fields, arrays = batch.size, self._fields.copy(), {}
-        if size > MOST_POINTS:
+        if not (kernel and kernel.is_self_contained and job.variant.reads_batch_alone):
             return None
+        return cls(job, kernel, options, threads) if all(each.flags.c_contiguous for each in job.outputs) else None
+
+    def takes(self, flags: Runflags) -> bool:
+        return flags.on <= self._most_on
+
+    def shade(self, batch: Batch, flags: Runflags, out: Mapping[str, Any] | None) -> Result | None:
+        """None if the arrays are of another kind."""
+        fields, varying = self._fields.copy(), []
         for name, reads in self._reads:
             columns = batch.input(name)
             for field, place, form in reads:
                 column = columns[place]
                 if type(column) is np.ndarray and form == (column.dtype, column.strides):
                     fields[field] = address_of(column)
+                    varying.append(column)
                 elif form is None and type(column) in _NUMBERS:
                     fields[field] = column
                 else:
                     return None
-        piece = (0, size, None) if runflags is None else Runflags(runflags, size).whole()
-        for name, shape, dtype, places in self._arrays:
-            array = arrays[name] = (np.empty if piece[1] == size else np.zeros)((size, *shape), dtype)
-            start = address_of(array)
+        size, all_on = batch.size, flags.on == batch.size
+        arrays = {} if out is None else output_arrays(self._outputs, size, out, all_on=all_on)
+        for array in arrays.values():
+            if not array.flags.c_contiguous or any(np.may_share_memory(array, column) for column in varying):
+                return None
+        for name, shape, dtype, places in self._writes:
+            if out is None:
+                arrays[name] = (np.empty if all_on else np.zeros)((size, *shape), dtype)
+            start = address_of(arrays[name])
             for field, offset in places:
                 fields[field] = start + offset
-        if not self._kernel.run_briefly(fields, piece):
+        try:
+            unfinished = self._kernel.start(fields, piece := flags.whole(scanned))
+        except (struct.error, OverflowError):  # a number that a job converts first
             return None
+        if unfinished is not None:
+            Launch(self._kernel, unfinished, piece, Host(batch, self._renderer), None).finish()
+        if isinstance(out, Result):
+            out.surrender()
         return Result(self._outputs, arrays, self._renderer, "jit", batch.shape)

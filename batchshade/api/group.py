@@ -115,10 +115,14 @@ class Group(Displayed):
         if not isinstance(batch, Batch):
             raise InputError(f"shade needs a Batch, not {type(batch).__name__}")
         outputs, direct = _names(outputs), self._direct
-        is_plain = out is None and timeout is None and not stats and device == "cpu"
+        flags = Runflags(runflags if device == "cpu" else None, batch.size)
+        is_plain = timeout is None and not stats and device == "cpu"
         plain = (outputs, engine, threads, policy, renderer, self._interactive) if is_plain else ()
-        if direct and direct.options == plain and (result := direct.shade(batch, runflags)) is not None:
-            return result
+        is_due = direct is None or direct.options != plain
+        if direct and not is_due and direct.takes(flags):
+            if (result := direct.shade(batch, flags, out)) is not None:
+                return result
+            is_due = True
         _check_choice("engine", engine, ENGINES)
         _check_choice("policy", policy := policy or self.policy, POLICIES)
         if not isinstance(threads := threads or os.cpu_count() or 1, int) or threads < 0:
@@ -132,8 +136,7 @@ class Group(Displayed):
 
             host = self.host(batch, renderer or default_renderer(), timeout)
             return shade_on(device, stream, self.variant(outputs), host, runflags, out, engine=engine, stats=stats)
-        variant, flags = self.variant(outputs, counted=stats), Runflags(runflags, batch.size)
-        renderer = renderer or default_renderer()
+        variant, renderer = self.variant(outputs, counted=stats), renderer or default_renderer()
         result = Result(
             variant.outputs,
             output_arrays(variant.outputs, batch.size, out, all_on=flags.all_on),
@@ -149,8 +152,8 @@ class Group(Displayed):
             if out is not None:
                 job.separate_inputs_from_outputs()
             job.run(threads)
-            if is_plain:
-                self._direct = Direct.after(job, plain)
+            if is_plain and is_due:
+                self._direct = Direct.after(job, plain, threads)
         return result
 
     def explain(self, batch: Batch | None = None, outputs: Iterable[str] | None = None) -> str:

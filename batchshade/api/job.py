@@ -31,7 +31,7 @@ from batchshade.runtime.tape import Tape
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
-_LEAST_SHARE = 1 << 11  # points worth handing to another thread
+LEAST_SHARE = 1 << 11  # points worth handing to another thread
 
 
 class Job:
@@ -53,7 +53,6 @@ class Job:
         self.signature = signature_of(self.inputs, self.outputs, has_journal=True)
         self.left, result.strings = flags.on, host.strings
         self.lines: list[tuple[int, list[Line]]] = []
-        self._blocks: dict[Kernel, bytes] = {}
         self._lock = threading.Lock()
 
     def separate_inputs_from_outputs(self) -> None:
@@ -71,7 +70,7 @@ class Job:
             self.variant.kernel(self.signature)
         elif self.engine == "auto" and not self.kernel():
             self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
-        threads = min(threads, self.flags.on // _LEAST_SHARE)
+        threads = min(threads, self.flags.on // LEAST_SHARE)
         if threads > 1 and (kernel := self.kernel()) and kernel.is_self_contained and not self.result.stats:
             self._run_as_a_team(kernel, threads)
         elif threads > 1:
@@ -84,10 +83,10 @@ class Job:
             self.result.log = compile_log(in_order, self.host.renderer)
 
     def _run_as_a_team(self, kernel: Kernel, threads: int) -> None:
-        block, self.result.engine = kernel.block(self.inputs, self.outputs), "jit"
+        fields, self.result.engine = kernel.fields(self.inputs, self.outputs), "jit"
         for piece in self.flags.pieces(threads * kernel.piece_size, scanned):
             self.host.check_deadline()
-            team.run_together(kernel, block, piece, threads, self.host, (self.inputs, self.outputs))
+            team.run_together(kernel, fields, piece, threads, self.host, (self.inputs, self.outputs))
 
     def _run_in_parallel(self, threads: int) -> None:
         pieces, failures = self._pieces(threads), list[BaseException]()
@@ -121,7 +120,7 @@ class Job:
                 kernel = self.kernel()
                 size = kernel.piece_size if kernel else self.variant.interpreted_piece
                 if threads > 1:
-                    size = min(size, max(_LEAST_SHARE, self.flags.on // (2 * threads) + 63 & ~63))
+                    size = min(size, max(LEAST_SHARE, self.flags.on // (2 * threads) + 63 & ~63))
                 yield stretch.part(start, start + size)
                 start += size
 
@@ -162,13 +161,11 @@ class Job:
                 self.variant.consider_promotion(self.signature, seconds * self.left / piece.count)
 
     def _launch(self, kernel: Kernel, piece: Piece, statistics: Statistics | None) -> tuple[Tape, NDArray[np.int32]]:
-        if kernel not in self._blocks:
-            self._blocks[kernel] = kernel.block(self.inputs, self.outputs)
         spare = None
         if self.spare and kernel.resources.layouts:
             with self._lock:
                 spare = self.spare.pop() if self.spare else None
-        tape, journals, replays = kernel.run(self._blocks[kernel], piece, self.host, spare)
+        tape, journals, replays = kernel.run(kernel.fields(self.inputs, self.outputs), piece, self.host, spare)
         if statistics:
             statistics.replays = replays
         return tape, journals

@@ -148,7 +148,7 @@ class LaneKernel:
             columns.words[row, :, None] for columns, rows in zip(outputs, self._rows, strict=True) for row in rows
         ]
         block = np.frombuffer(
-            bytearray(kernel.block([row for each in inputs for row in each.words], written)), np.int64
+            kernel.block(kernel.fields([row for each in inputs for row in each.words], written)), np.int64
         )
         kept = [np.empty(kernel.resources.scratch_words, np.int32)]
         block[Word.SCRATCH] = address_of(kept[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,9 +28,6 @@ class ThreadKernel(Kernel):
 
     def emit(self) -> tuple[str, Resources]:
         return emit_threads(self.function, self.signature, self.target)
-
-    def block_of(self, fields: Sequence[Any]) -> Any:
-        return self.block_type.from_buffer_copy(self.packed(fields))
 
 
 class DeviceLaunch(Launch):

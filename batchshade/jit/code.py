@@ -168,6 +168,9 @@ class Code:
         self.stores_in_block += 1
         self.do(f"store {how} {value}, {pointer}, align 1")
 
+    def prefetch(self, pointer: Operand) -> None:
+        self.call("llvm.prefetch.p0", "void", pointer, i32(0), i32(3), i32(1))
+
     def label(self) -> str:
         return f"b{next(self._names)}"
 

@@ -53,6 +53,7 @@ class _Entry:
         self.code, self.once = self.emitter.code, self.emitter.once
         self.start, self.count = self.once("i64", Word.START), self.once("i64", Word.COUNT)
         self.indices = self.once("ptr", Word.INDICES)
+        self._first_output_word = Word.FIRST_INPUT + 2 * len(signature.inputs)
 
     def emit(self) -> None:
         code, emitter, top = self.code, self.emitter, self.code.label()
@@ -76,15 +77,25 @@ class _Entry:
         code.do("ret i32 0")
         code.finish(f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
 
-    def _point(self, lane: Operand) -> Operand:
+    def _point(self, lane: Operand, ahead: int = 0) -> Operand:
         code = self.code
-        position = code.binary("add", self.done, code.intrinsic("smin", lane, code.binary("sub", self.lanes, 1)))
+        position = code.binary("add", code.binary("add", self.done, ahead), lane)
+        position = code.intrinsic("smin", position, code.binary("sub", self.count, 1))
         # A dense launch reads a word that is there, and ignores it.
         listed = code.load("i32", code.select(self.is_dense, BLOCK, code.at(self.indices, "i32", position)))
         return code.select(self.is_dense, code.binary("add", self.start, position), code.cast("zext", listed, "i64"))
 
     def _address(self, word: int, point: Operand) -> Operand:
         return self.code.at(self.once("ptr", word), "i8", self.code.binary("mul", point, self.once("i64", word + 1)))
+
+    def _prefetch(self, point: Operand, input_words: list[int]) -> None:
+        """A sparse batch's rows are too far apart for the processor to foresee."""
+        first, outputs, words, index = self._first_output_word, self.signature.outputs, list(input_words), 0
+        while index < len(outputs):
+            words.append(first + 2 * index)
+            index += outputs[index].step or 1
+        for word in words:
+            self.code.prefetch(self._address(word, point))
 
     def _read_uniform_inputs(self) -> None:
         for index, param in enumerate(self.function.params):
@@ -118,6 +129,8 @@ class _Entry:
                 element = element_of(type_)
                 value = code.load(element, self._address(word, point)) if storage else code.cast("trunc", point, "i32")
                 code.store(value, code.at(slot, element, lane))
+            if width > 1:
+                self._prefetch(self._point(lane, ahead=width), [word for _, storage, word in inputs if storage])
 
         def lane_by_lane() -> None:
             code.repeat(i64(width), one_lane)
@@ -163,7 +176,7 @@ class _Entry:
 
     def _write_outputs(self, values: list[Operand]) -> None:
         code, outputs = self.code, self.signature.outputs
-        first_word = Word.FIRST_INPUT + 2 * len(self.signature.inputs)
+        first_word = self._first_output_word
 
         def as_vectors() -> None:
             index = 0

@@ -37,8 +37,8 @@ from batchshade.uniformity.analysis import Uniformity
 _MOST_ANSWERS_KEPT = 1 << 12  # for one service, from piece to piece
 _DONE = int(Word.DONE)  # a plain int, as an enum is slow to look up
 _PROGRESS = "=3q8xq"  # START, COUNT, INDICES and FUEL, with none DONE
-_set_progress = struct.Struct(_PROGRESS).pack_into
 _READABLE = {kind: {np.dtype(code) for code in ELEMENTS if kind == "f" or code[0] != "f"} for kind in DTYPES}
+_NO_POINTS = Piece(0, 0)
 _NO_PAIRS = np.empty((0, 2), np.int32)
 
 
@@ -96,7 +96,7 @@ class Kernel:
         self.native = NativeCode(self.text, self.target)
         resources = self.resources
         self.is_self_contained = not (resources.layouts or resources.buffers or resources.scratch_words)
-        self.block_type = ctypes.c_int64 * resources.block_length
+        self._block_type = ctypes.c_int64 * resources.block_length
         uniform = {"f": "f12x", "i": "i12x", "b": "?15x"}
         inputs = (
             "Qq" if storage else uniform[p.kind] for p, storage in zip(function.params, signature.inputs, strict=True)
@@ -126,9 +126,13 @@ class Kernel:
         self.native.load()
         return self
 
-    def block(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> bytes:
-        """The block for these arrays, which must outlive its use."""
-        return self.packed(self.fields(inputs, outputs))
+    def block(self, fields: Sequence[Any], piece: Piece = _NO_POINTS) -> Any:
+        """A new block. The arrays behind it must outlive its use."""
+        (start, count, indices), words = piece, self._block_type()
+        self._packer.pack_into(
+            words, 0, start, count, 0 if indices is None else address_of(indices), LAUNCH_FUEL, *fields
+        )
+        return words
 
     def fields(self, inputs: Sequence[Column], outputs: Sequence[NDArray[Any]]) -> list[Any]:
         """The value of each uniform input, and the address and stride of every other input and each output."""
@@ -141,30 +145,15 @@ class Kernel:
                 fields += (start + scalar * step, stride)
         return fields
 
-    def packed(self, fields: Sequence[Any]) -> bytes:
-        return self._packer.pack(0, 0, 0, 0, *fields)
-
-    def run(self, block: bytes, piece: Piece, host: Host, spare: NDArray[np.int32] | None = None) -> Shaded:
+    def run(self, fields: Sequence[Any], piece: Piece, host: Host, spare: NDArray[np.int32] | None = None) -> Shaded:
         """`spare` is memory that the tape may use."""
-        words = self.block_type.from_buffer_copy(block)
-        if self.is_self_contained:
-            start, count, indices = piece
-            _set_progress(words, 0, start, count, 0 if indices is None else address_of(indices), LAUNCH_FUEL)
-            self.native.call(words)
-            if words[_DONE] == count:
-                return _NOTHING_RECORDED
-        return Launch(self, words, piece, host, spare).finish()
+        block = self.start(fields, piece) if self.is_self_contained else self.block(fields, piece)
+        return _NOTHING_RECORDED if block is None else Launch(self, block, piece, host, spare).finish()
 
-    def run_briefly(self, fields: Sequence[Any], piece: tuple[int, int, NDArray[np.int32] | None]) -> bool:
-        """For a self-contained kernel: whether the fields fit, and it finished before running out of fuel."""
-        (start, count, indices), words = piece, self.block_type()
-        try:
-            points = 0 if indices is None else address_of(indices)
-            self._packer.pack_into(words, 0, start, count, points, LAUNCH_FUEL, *fields)
-        except (struct.error, OverflowError):
-            return False
-        self.native.call(words)
-        return bool(words[_DONE] == count)
+    def start(self, fields: Sequence[Any], piece: Piece) -> Any:
+        """For a self-contained kernel. Gives None, or the block to go on from if it ran out of fuel."""
+        self.native.call(block := self.block(fields, piece))
+        return None if block[_DONE] == piece.count else block
 
 
 class Launch:

@@ -54,5 +54,5 @@ def run_compiled(function: Function, args: Sequence[Column], host: Host) -> list
         stored = tuple(_STORAGE[result.kind] for result in function.results)
         signature = Signature(tuple(map(_STORAGE.get, key[1:])), stored, has_journal=False)
         kernel = function.derived[tuple(key)] = Kernel(function, signature).load()
-    kernel.run(kernel.packed(fields), Piece(0, count or 1), host)
+    kernel.run(fields, Piece(0, count or 1), host)
     return outputs if count else [array[0] for array in outputs]

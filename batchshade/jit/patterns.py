@@ -46,9 +46,7 @@ class _Emitter(Emitter):
 
     def _prefetch(self, place: Operand) -> None:
         for line in range(0, self.width, _LINE_WORDS):
-            self.code.call(
-                "llvm.prefetch.p0", "void", self.code.at(place, "i32", _AHEAD + line), i32(0), i32(3), i32(1)
-            )
+            self.code.prefetch(self.code.at(place, "i32", _AHEAD + line))
 
     def _gather(self, node: Node) -> Operand:
         code, source, index = self.code, node.data, self.operand(node.args[0])

@@ -10,10 +10,11 @@ import functools
 import os
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
-from batchshade.jit.abi import ENDLESS_FUEL, LAUNCH_FUEL, POLL_SECONDS, Word, address_of
+from batchshade.jit.abi import ENDLESS_FUEL, POLL_SECONDS, Word, address_of
 from batchshade.jit.kernel import Kernel
 from batchshade.jit.native import written_by_hand
 from batchshade.runflags import Piece
@@ -120,24 +121,23 @@ def helpers() -> ThreadPoolExecutor:
     return _pool(os.getpid())
 
 
-def run_together(kernel: Kernel, block: bytes, piece: Piece, threads: int, host: Host, arrays: object) -> None:
+def run_together(kernel: Kernel, fields: list[Any], piece: Piece, threads: int, host: Host, arrays: object) -> None:
     """`arrays` are kept alive for as long as any thread may use the block."""
     code = written_by_hand(_TEXT)
     length = _Seat.BLOCK + kernel.resources.block_length + _LINE_WORDS
     seats = np.zeros((threads + 1, length), np.int64)  # the last holds the number of points left
     first, stride, stretch = address_of(seats), 8 * length, -(-piece.count // threads) + 63 & ~63
-    chunk, indices = stretch // _CHUNKS_A_STRETCH + 64 & ~63, 0 if piece.indices is None else address_of(piece.indices)
-    seats[:threads, _Seat.BLOCK : -_LINE_WORDS], seats[threads, 0] = np.frombuffer(block, np.int64), piece.count
+    chunk, seats[threads, 0] = stretch // _CHUNKS_A_STRETCH + 64 & ~63, piece.count
+    seats[:threads, _Seat.BLOCK : -_LINE_WORDS] = np.frombuffer(kernel.block(fields, piece), np.int64)
     for seat in range(threads):
         own = seat * stretch, min((seat + 1) * stretch, piece.count), first + (seat + 1) % threads * stride
         seats[seat, : _Seat.TAKEN] = *own, kernel.native.address, chunk, first + threads * stride, _SPINS * (not seat)
-        fuel = ENDLESS_FUEL if seat else LAUNCH_FUEL
-        seats[seat, _Seat.BLOCK : _Seat.BLOCK + Word.TAPE] = piece.start, 0, indices, 0, fuel
 
     def work(seat: int, _kept: object = (kernel, piece, arrays)) -> int:
         return int(code.call(address_of(seats) + seat * stride))
 
     fuels, running = seats[:threads, _Seat.BLOCK + Word.FUEL], list[Future[int]]()
+    fuels[1:] = ENDLESS_FUEL
     try:
         for seat in range(1, threads):
             running.append(helpers().submit(work, seat))

@@ -42,9 +42,13 @@ def listed(indices: NDArray[np.int32]) -> Piece:
     )
 
 
-def indices_in(mask: NDArray[np.bool_], first: int) -> NDArray[np.int32]:
-    """Of the flags that are on, counting from `first`."""
-    return np.add(mask.nonzero()[0], first, dtype=np.int32)
+def indices_in(mask: NDArray[np.bool_], first: int, most: int) -> NDArray[np.int32]:
+    """Of the flags that are on, counting from `first`. There are no more than `most`."""
+    indices = mask.nonzero()[0].astype(np.int32)
+    return indices + first if first else indices
+
+
+Scan = Callable[[NDArray[np.bool_], int, int], NDArray[np.int32]]
 
 
 class Runflags:
@@ -74,21 +78,21 @@ class Runflags:
     def all_on(self) -> bool:
         return self.on == self.size
 
-    def whole(self) -> Piece:
+    def whole(self, scan: Scan) -> Piece:
         """All the points that are on, however many."""
-        if self._mask is not None and self.on != self.size:
-            return Piece(0, self.on, self._mask.nonzero()[0].astype(np.int32))
-        if self._indices is not None:
-            return Piece(0, self.on, np.ascontiguousarray(self._indices, np.int32))
-        return Piece(0, self.size)
+        if self.on == self.size:
+            return Piece(0, self.size)
+        if self._mask is not None:
+            return listed(scan(self._mask, 0, self.on))
+        return listed(np.ascontiguousarray(self._indices, np.int32))
 
-    def pieces(self, most: int, scan: Callable[[Any, int], NDArray[np.int32]] = indices_in) -> Iterator[Piece]:
+    def pieces(self, most: int, scan: Scan = indices_in) -> Iterator[Piece]:
         if self.all_on:
             for start in range(0, self.size, most):
                 yield Piece(start, min(most, self.size - start))
         elif self._mask is not None:
             for start in range(0, self.size, _SCAN):
-                indices = scan(self._mask[start : start + _SCAN], start)
+                indices = scan(self._mask[start : start + _SCAN], start, self.on)
                 yield from (listed(indices[first : first + most]) for first in range(0, len(indices), most))
         elif self._indices is not None:
             for first in range(0, self.on, most):

@@ -70,6 +70,13 @@ def test_out_takes_the_callers_array_and_keeps_its_other_rows(engine):
     assert (np.delete(image, 2, 0) == 9).all()
 
 
+def test_out_may_be_an_input_on_a_later_call(engine):
+    group, u = bs.Group(shader("out = u + 2;").layer()), np.arange(201, dtype=np.float32)
+    for target in (np.zeros(200, np.float32), np.zeros(400, np.float32)[::2], np.zeros(200, np.float32), u[1:]):
+        group.shade(bs.Batch(u=u[:-1]), engine=engine, out={"out": target})
+        np.testing.assert_array_equal(target, np.arange(2, 202))
+
+
 def test_out_may_be_an_input(engine):
     u = np.arange(40_000, dtype=np.float32)
     shader('out = u + strlen(format("%d", int(u) % 7));').shade(bs.Batch(u=u), engine=engine, out={"out": u[::-1]})
@@ -187,7 +194,8 @@ def test_long_loops_finish(threads):
     rounds = np.full(20_000, 9.0)
     rounds[[0, 5, 4000, 12_345, -1]] = 3e6, 1.5e6, 2e6, 4e6, 2e6
     counter = shader("for (int i = 0; i < u; ++i) out += 1;")
-    np.testing.assert_array_equal(counter.shade(bs.Batch(u=rounds), engine="jit", threads=threads)["out"], rounds)
+    for batch in (bs.Batch(u=rounds), bs.Batch(u=rounds)):
+        np.testing.assert_array_equal(counter.shade(batch, engine="jit", threads=threads)["out"], rounds)
 
 
 def test_dropping_a_group_frees_its_kernel():

@@ -54,7 +54,7 @@ def test_scalars_arrays_and_kernels_agree_on_edge_values(op):
         for width in (1, 4, None):
             got = np.empty((len(rows), 1), expected.dtype)
             kernel = Kernel(function, signature_of(columns, [got], has_journal=False), width).load()
-            kernel.run(kernel.block(columns, [got]), Piece(0, len(rows)), None)
+            kernel.run(kernel.fields(columns, [got]), Piece(0, len(rows)), None)
             np.testing.assert_array_equal(bits(got[:, 0]), bits(expected), f"{kinds} at width {width}")
 
 
