@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import threading
-from typing import Any
+from collections.abc import Callable
+from concurrent import futures
+from typing import Any, TypeVar
 
 from batchshade.lanes import Int, select
 from batchshade.stdlib.call import Call
@@ -16,6 +18,43 @@ from batchshade.types import INT, STRING, Type
 
 _NOT_FOUND, _BAD_DICTIONARY = 0, -1
 _COMMA = re.compile(r"\s*,?")
+_POLL_SECONDS = 0.05
+
+Outcome = TypeVar("Outcome")
+
+
+def _interruptibly(work: Callable[[Callable[[], None]], Outcome], check_deadline: Callable[[], None]) -> Outcome:
+    """Runs native code on a thread that need not be waited for. The check that it is given fails once nobody waits."""
+    outcome: futures.Future[Outcome] = futures.Future()
+    is_abandoned = threading.Event()
+
+    def check() -> None:
+        if is_abandoned.is_set():
+            raise futures.CancelledError
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(check))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    try:
+        # An executor's thread would be waited for at exit.
+        threading.Thread(target=run, name="dict_find", daemon=True).start()
+        while not futures.wait([outcome], _POLL_SECONDS).done:
+            check_deadline()
+    finally:
+        is_abandoned.set()
+    return outcome.result()
+
+
+def _matches(origin: Node | str, query: str, check: Callable[[], None]) -> tuple[list[Node] | None, str]:
+    """None where there is no document, and any problem."""
+    try:
+        origin = document(origin) if isinstance(origin, str) else origin
+        return origin.select(query, check), ""
+    except ValueError as problem:
+        return None if isinstance(origin, str) else [], str(problem)
 
 
 class _Nodes:
@@ -26,26 +65,24 @@ class _Nodes:
         self._answers: dict[tuple[int | str, str], tuple[int, str]] = {}
         self._lock = threading.Lock()
 
-    def find(self, start: int | str, query: str) -> tuple[int, str]:
+    def find(self, start: int | str, query: str, check_deadline: Callable[[], None]) -> tuple[int, str]:
         """The first match, and any problem."""
         with self._lock:
             if (start, query) not in self._answers:
-                self._answers[start, query] = self._search(start, query)
+                self._answers[start, query] = self._search(start, query, check_deadline)
             return self._answers[start, query]
 
-    def _search(self, start: int | str, query: str) -> tuple[int, str]:
+    def _search(self, start: int | str, query: str, check_deadline: Callable[[], None]) -> tuple[int, str]:
         if isinstance(start, int) and start not in self.found:
             return _NOT_FOUND, ""
-        origin = None
-        try:
-            origin = document(start) if isinstance(start, str) else self.found[start][0]
-            matches = origin.select(query)
-        except ValueError as problem:
-            return _BAD_DICTIONARY if origin is None else _NOT_FOUND, str(problem)
+        origin = start if isinstance(start, str) else self.found[start][0]
+        matches, problem = _interruptibly(lambda check: _matches(origin, query, check), check_deadline)
+        if not matches:
+            return _BAD_DICTIONARY if matches is None else _NOT_FOUND, problem
         first, last = len(self.found) + 1, len(self.found) + len(matches)
         for number, match in enumerate(matches, first):
             self.found[number] = match, number + 1 if number < last else _NOT_FOUND
-        return first if matches else _NOT_FOUND, ""
+        return first, ""
 
 
 def _nodes(host: Any) -> _Nodes:
@@ -54,7 +91,7 @@ def _nodes(host: Any) -> _Nodes:
 
 
 def _dict_find(host: Any, start: int | str, query: str) -> tuple[int, str]:
-    return _nodes(host).find(start, query)
+    return _nodes(host).find(start, query, host.check_deadline)
 
 
 @call_op("int dict_find(string, string)", "int dict_find(int, string)")

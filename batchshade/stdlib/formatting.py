@@ -8,9 +8,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from batchshade.errors import ShadeError
 from batchshade.types import Type
 
 MOST_WIDTH = 4096
+MOST_STRING_BYTES = 1 << 24
 
 # As in OSL, a conversion runs to the first of these letters, whatever comes between: `%ld` is `%d`.
 _CONVERSION = re.compile(r"%(?:%|([-+ #0]*+)(\d*+)(?:\.(\d*+))?[^%cdefgimnopsuvxX]*+([cdefgimnopsuvxX]))", re.ASCII)
@@ -27,15 +29,23 @@ def from_bytes(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
+def check_length(length: int) -> None:
+    if length > MOST_STRING_BYTES:
+        raise ShadeError(f"a shader made a string longer than the limit of {MOST_STRING_BYTES >> 20} MB")
+
+
 def format_values(text: str, types: Sequence[Type], values: Sequence[int | float | str]) -> str:
     """Fill in the format from the scalars of all the arguments, in a row.
 
     One conversion takes a whole argument, and the argument's type wins over its letter. A conversion with no argument
     left stays as it is.
     """
-    pieces = _parse(text, tuple(types))
-    remaining = iter(values)
-    return "".join([piece if isinstance(piece, str) else piece(next(remaining)) for piece in pieces])
+    remaining, written, length = iter(values), [], 0
+    for piece in _parse(text, tuple(types)):
+        written.append(piece if isinstance(piece, str) else piece(next(remaining)))
+        length += len(written[-1])
+        check_length(length)  # as it grows: a long array of long strings would fill the memory
+    return "".join(written)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -48,6 +48,7 @@ def _answer(
     first, inverse = distinct_rows(keys)
     answers = [np.empty(len(points), DTYPES[kind]) for kind in kinds]
     for row, asking in zip(first, positions_by_number(inverse), strict=True):
+        host.check_deadline()
         fill_rows(answers, asking, whole_batch(row), points[asking])
     return answers
 

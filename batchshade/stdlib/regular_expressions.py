@@ -18,19 +18,34 @@ MOST_NESTING = 100
 # The `regex` package writes counted repeats out in full, so nested ones multiply.
 MOST_EXPANDED_LENGTH = 100_000
 
-_TOKEN = re.compile(rb"\\.|\[(?:\[:\w+:\]|\\.|[^\]\\])*+\]?|\{(\d++)(?:,\d*+)?\}|.", re.DOTALL)
-_IN_PYTHON = {b"$": rb"\Z", b".": rb"[^\n\r]", b"[]": rb"(?!)", b"[^]": rb"[\s\S]"}
+_ESCAPE = re.compile(rb"\\(?:c[A-Za-z]|u00[\dA-Fa-f]{2}|.)", re.DOTALL)
+_TOKEN = re.compile(
+    _ESCAPE.pattern + rb"|\[(?:\[:\w++:\]|\\.|[^\]\\])*+\]?|\{(\d++)(?:,\d*+)?\}|\((?:\?[:=!]|[?*]?)|.", re.DOTALL
+)
+_IN_PYTHON = {b"$": rb"\Z", b".": rb"[^\n\r]", b"[]": rb"(?!)", b"[^]": rb"[\s\S]", b"{": rb"\{"}
+
+
+def _escape_in_python(escape: re.Match[bytes]) -> bytes:
+    """A letter with no meaning in ECMAScript stands for itself, whatever the `regex` package would make of it."""
+    letter, rest = escape[0][1:2], escape[0][2:]
+    if rest:
+        return rb"\x%02x" % (rest[0] % 32 if letter == b"c" else int(rest, 16))
+    return letter if letter.isalpha() and letter not in b"bBdDsSwWfnrtvxcu" else escape[0]
 
 
 def _translated(pattern: bytes) -> bytes:
+    if len(pattern) > MOST_EXPANDED_LENGTH:
+        raise ValueError(f"it is longer than the limit of {MOST_EXPANDED_LENGTH} bytes")
     pieces, open_groups, length, last = [], [], 0, 0
     for token in _TOKEN.finditer(pattern):
-        pieces.append(_IN_PYTHON.get(token[0], token[0]))
+        if token[0] in (b"(?", b"(*"):
+            raise ValueError("a group starts with (, (?:, (?= or (?!")
+        pieces.append(_IN_PYTHON.get(token[0]) or _ESCAPE.sub(_escape_in_python, token[0]))
         if token[1]:
             repeated = last * max(1, int(token[1][:12]))
             length, last = length + repeated - last, repeated
         else:
-            if token[0] == b"(":
+            if token[0].startswith(b"("):
                 open_groups.append(length)
             length += 1
             last = length - open_groups.pop() if token[0] == b")" and open_groups else 1
@@ -52,7 +67,7 @@ def _compiled(pattern: str) -> tuple[Any, str]:
         return None, str(getattr(error, "msg", error))
 
 
-def _search(where: Location, whole: bool, room: int, subject: str, pattern: str) -> tuple[str, bool, list[int]]:
+def search(where: Location, whole: bool, room: int, subject: str, pattern: str) -> tuple[str, bool, list[int]]:
     expression, problem = _compiled(pattern)
     data = to_bytes(subject)
     try:
@@ -75,7 +90,7 @@ def regex_search(call: Call) -> None:
     subject, pattern, results = call.args[1].get(), call.args[-1].get(), call.args[2:-1]
     static = (call.location, call.name == "regex_match", results[0].type.length if results else 0)
     types = [STRING, INT, *(each.type for each in results)]
-    problem, found, *positions = in_python(_search, types, subject, pattern, static=static)
+    problem, found, *positions = in_python(search, types, subject, pattern, static=static)
     call.fault(problem != "", 'bad regular expression "%s": %s', pattern, problem)
     for array, value in zip(results, positions, strict=True):
         array.set(value)

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from batchshade.errors import ShadeError
 from batchshade.lanes import Int, select
 from batchshade.stdlib.call import Call
-from batchshade.stdlib.formatting import format_values, from_bytes, to_bytes
+from batchshade.stdlib.formatting import check_length, format_values, from_bytes, to_bytes
 from batchshade.stdlib.numerals import leading_float, leading_int
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op, op
 from batchshade.stdlib.values import Str
 from batchshade.types import FLOAT, INT, STRING, Type
 
-MOST_STRING_BYTES = 1 << 24
-
 
 def _made(data: bytes) -> str:
-    if len(data) > MOST_STRING_BYTES:
-        raise ShadeError(f"a shader made a string longer than the limit of {MOST_STRING_BYTES >> 20} MB")
+    check_length(len(data))
     return from_bytes(data)
 
 

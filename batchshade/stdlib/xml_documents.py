@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,17 @@ from batchshade.stdlib.formatting import to_bytes
 
 MOST_FILE_BYTES = 1 << 26
 
-_QUERY_TOKEN = re.compile(r"""\s+|"[^"]*"|'[^']*'|.""")
+_LITERAL = r"""(?:"[^"]*+"?|'[^']*+'?)"""
+_QUERY_TOKEN = re.compile(rf"\s+|{_LITERAL}|.")
+_NAME = r"(?:\*|[-.\w\x80-\U0010ffff]++)"
+# What can multiply a query's cost: a named axis, and a predicate that looks beyond a node's children and attributes.
+_COSTLY = re.compile(
+    rf"{_LITERAL}|(?P<step>::\s*+{_NAME}(?::{_NAME}|\s*+\((?:{_LITERAL}|\s)*+\))?)"
+    rf"|(?P<predicate>\[)(?!(?:{_LITERAL}|[^\[\]/:])*+\])"
+)
+_GO_ON = "batchshade-go-on"
+# Under these lxml adds functions, such as a padding of any length, that XPath 1.0 does not have.
+_EXTENSIONS = "http://exslt.org/"
 
 
 class Node(NamedTuple):
@@ -20,21 +31,28 @@ class Node(NamedTuple):
     item: Any
     prefixes: dict[str, str]
 
-    def select(self, query: str) -> list[Node]:
+    def select(self, query: str, check_deadline: Callable[[], None]) -> list[Node]:
         from lxml import etree
+
+        def go_on(context: object) -> bool:
+            check_deadline()
+            return True
 
         is_document = hasattr(self.item, "getroot")
         if is_document and query.strip() in ("/", "."):
             return [self]
         if isinstance(self.item, str):
             return []
+        path = _with_checks(_from_the_top(query) if is_document else query)
+        prefixes = {prefix: uri for prefix, uri in self.prefixes.items() if not uri.startswith(_EXTENSIONS)}
         try:
-            found = self.item.xpath(_from_the_top(query) if is_document else query, namespaces=self.prefixes)
-        except etree.XPathError as error:
+            found = self.item.xpath(path, namespaces=prefixes, extensions={(None, _GO_ON): go_on}, smart_strings=False)
+        except (etree.XPathError, ValueError) as error:
             raise ValueError(f'bad query "{query}": {error}') from None
         if not isinstance(found, list):
             raise ValueError(f'the query "{query}" gives a value rather than nodes')
-        return [Node(item if hasattr(item, "attrib") else str(item), self.prefixes) for item in found]
+        # A namespace node comes as a prefix and a URI.
+        return [Node(item[1] if isinstance(item, tuple) else item, self.prefixes) for item in found]
 
     def value(self, attribute: str) -> str | None:
         """With no attribute's name, the node's own text. An element has none: its text is a node inside it."""
@@ -42,7 +60,11 @@ class Node(NamedTuple):
             return self.item if isinstance(self.item, str) else ""
         prefix, _, name = attribute.rpartition(":")
         qualified = f"{{{self.prefixes.get(prefix)}}}{name}" if prefix else name
-        return dict(getattr(self.item, "attrib", {})).get(qualified)
+        try:
+            text: str | None = getattr(self.item, "attrib", {}).get(qualified)
+        except ValueError:  # no attribute could have that name
+            return None
+        return text
 
 
 def document(name: str) -> Node:
@@ -55,29 +77,29 @@ def document(name: str) -> Node:
             raise ValueError(f"there is no file '{name}'")
         if path.stat().st_size > MOST_FILE_BYTES:
             raise ValueError(f"'{name}' is larger than the limit of {MOST_FILE_BYTES >> 20} MB")
-        return _parsed(path.read_bytes())
+        return _parsed(path.read_bytes(), f" in '{name}'")
     except OSError as error:
         raise ValueError(f"cannot read '{name}': {error.strerror}") from None
 
 
 @functools.lru_cache(maxsize=16)
-def _parsed(data: bytes) -> Node:
+def _parsed(data: bytes, where: str = "") -> Node:
     from lxml import etree
 
     parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True, remove_comments=True, remove_pis=True)
     try:
         root: Any = etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError as error:
-        raise ValueError(f"bad XML: {error.msg}") from None
+        raise ValueError(f"bad XML{where}: {error.msg}") from None
     declarations = root.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():
-        raise ValueError("the XML declares entities, which are not expanded")
-    prefixes = {"xml": "http://www.w3.org/XML/1998/namespace"}
-    for element in root.iter(etree.Element):
-        prefixes |= {prefix: uri for prefix, uri in element.nsmap.items() if prefix}
-        if not element.prefix:
-            element.tag = etree.QName(element).localname  # OSL's queries know nothing of a default namespace
-    return Node(root.getroottree(), prefixes)
+        raise ValueError(f"the XML{where} declares entities, which are not expanded")
+    prefixes = dict(declared for _, declared in etree.iterwalk(root, ("start-ns",)))
+    if prefixes.pop("", None) is not None:
+        for element in root.iter(etree.Element):
+            if not element.prefix:
+                element.tag = etree.QName(element).localname  # OSL's queries know nothing of a default namespace
+    return Node(root.getroottree(), prefixes | {"xml": "http://www.w3.org/XML/1998/namespace"})
 
 
 def _from_the_top(query: str) -> str:
@@ -91,3 +113,9 @@ def _from_the_top(query: str) -> str:
         at_start |= token == "|" and not depth
         pieces.append(token)
     return "".join(pieces)
+
+
+def _with_checks(query: str) -> str:
+    """libxml2 can be stopped only by a function that it calls, so costly parts gain a predicate that is always true."""
+    check = f"[{_GO_ON}()]"
+    return _COSTLY.sub(lambda part: check * bool(part["predicate"]) + part[0] + check * bool(part["step"]), query)

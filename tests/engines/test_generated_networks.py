@@ -41,10 +41,6 @@ def answers(result, row):
     return values, [entry.text for entry in result.log if entry.point == row and entry.kind == "print"]
 
 
-def faults(result):
-    return sorted((entry.location, entry.count) for entry in result.log if entry.kind != "print")
-
-
 def check(network, seed):
     random, points, services = np.random.default_rng([seed, 1]), Points(seed, POINTS, network.is_tame), renderer()
     flags = random.random(POINTS) < random.choice([0.15, 0.5, 0.9, 2])
@@ -60,7 +56,7 @@ def check(network, seed):
     for row in np.flatnonzero(flags):
         assert answers(compiled, row) == answers(interpreted, row)
         assert answers(all_on, row) == answers(interpreted, row)
-    assert faults(compiled) == faults(interpreted)
+    assert compiled.log == interpreted.log
     assert not any(array[~flags].any() for array in compiled.arrays.values())
     assert answers(shade(points.batch(only=one), engine="interp"), 0) == answers(interpreted, one)
     if network.is_tame and any(network.values) and seed % 2:

@@ -14,7 +14,7 @@ _LEFT_OUT = {"format", "concat", "getmessage", "dict_find", "dict_next", "dict_v
 _SPACES = ["object", "common", "shader", "nowhere"]
 _BASES = ["catmull-rom", "bezier", "bspline", "hermite", "linear", "constant"]
 _NOISES = ["perlin", "uperlin", "cell", "hash", "simplex", "usimplex"] * 3 + ["gabor"]
-_WORDS = {
+WORDS = {
     "noise": _NOISES,
     "pnoise": _NOISES,
     "spline": _BASES,
@@ -84,9 +84,9 @@ def _argument(expressions, name, parameter, depth):
         return expressions.pick(*arrays) if arrays else None
     if parameter.is_output:
         return expressions.place(type_, to_write=True)
-    if type_ != STRING or name not in _WORDS:
+    if type_ != STRING or name not in WORDS:
         return expressions.expression(type_, depth)
-    first, second = (f'"{expressions.pick(*_WORDS[name])}"' for _ in range(2))
+    first, second = (f'"{expressions.pick(*WORDS[name])}"' for _ in range(2))
     # A noise whose name varies compiles every kind of noise, which takes seconds.
     varies = expressions.chance(0.01 if "noise" in name else 0.2)
     return f"({expressions.condition(0)} ? {first} : {second})" if varies else first

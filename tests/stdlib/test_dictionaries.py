@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -22,9 +24,9 @@ shader lister(string xml = "", string query = "" [[ int interpolated = 1 ]],
 }"""
 
 
-def listed(engine, xml, *queries):
+def listed(engine, xml, *queries, **options):
     group = bs.Group(bs.compile(LISTER).layer("lister", xml=xml))
-    return group.shade(bs.Batch(len(queries), userdata={"query": np.array(queries)}), engine=engine)
+    return group.shade(bs.Batch(len(queries), userdata={"query": np.array(queries)}), engine=engine, **options)
 
 
 def test_queries_start_at_the_document_and_list_their_matches_in_order(engine):
@@ -35,6 +37,8 @@ def test_queries_start_at_the_document_and_list_their_matches_in_order(engine):
         "(scene/light)[2] | scene/camera": "fill main ",
         "//*[@name = 'a|b' or @x:samples]": "key ",
         "/": "- ",
+        "//camera/preceding-sibling::light[1]": "fill ",
+        "//light[../camera/@name = 'main'][last()]": "fill ",
     }
     out = listed(engine, SCENE, *cases)
     assert out["names"].tolist() == list(cases.values())
@@ -64,6 +68,18 @@ def test_values_convert_or_leave_the_destination_alone(engine):
     assert out["text"].tolist() == ["warm", "", ""]
 
 
+@pytest.mark.parametrize("query", ["//b" + "[count(//b" * 6 + ")]" * 6, "//b" + "/following::*/preceding::*" * 99])
+def test_a_costly_query_yields_to_the_timeout_and_stops(engine, query):
+    before = set(threading.enumerate())
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        listed(engine, f"<a>{'<b/>' * 2000}</a>", query, timeout=0.3)
+    for thread in set(threading.enumerate()) - before:
+        if thread.name == "dict_find":
+            thread.join(30)
+            assert not thread.is_alive()
+    assert listed(engine, SCENE, "//camera")["names"].tolist() == ["main "]
+
+
 @pytest.mark.parametrize(
     ("xml", "query", "first", "message"),
     [
@@ -72,6 +88,8 @@ def test_values_convert_or_leave_the_destination_alone(engine):
         ('<!DOCTYPE a [<!ENTITY e "text">]><a name="&e;"/>', "a", -1, "declares entities"),
         ("<a/>", "//[", 0, "bad query"),
         ("<a/>", "/a = 1", 0, "rather than nodes"),
+        ("<a/>", "a\1", 0, "bad query"),
+        ("<a xmlns:s='http://exslt.org/strings'/>", "a[s:padding(99)]", 0, "bad query"),
     ],
 )
 def test_a_problem_is_logged(engine, xml, query, first, message):

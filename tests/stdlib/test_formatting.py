@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from batchshade.errors import ShadeError
 from batchshade.stdlib.formatting import MOST_WIDTH, format_values
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING
 
@@ -26,6 +27,11 @@ from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING
 )
 def test_formats_as_osl_does(text, types, values, expected):
     assert format_values(text, types, values) == expected
+
+
+def test_a_result_is_refused_before_it_fills_the_memory():
+    with pytest.raises(ShadeError, match="longer than the limit"):
+        format_values("%s", [STRING.array(1 << 16)], ["x" * (1 << 23)] * (1 << 16))
 
 
 def test_absurd_widths_are_bounded():

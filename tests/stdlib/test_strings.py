@@ -3,7 +3,7 @@ import pytest
 
 import batchshade as bs
 from batchshade.errors import ShadeError
-from batchshade.stdlib import regular_expressions, strings
+from batchshade.stdlib import formatting, regular_expressions
 
 
 def shade_texts(engine, outputs, body, texts):
@@ -26,6 +26,7 @@ def shade_texts(engine, outputs, body, texts):
         ("int", "stoi(s)", {" 12x": 12, "-010": -10, "x": 0, "- 3": 0, "9" * 5000: 2**31 - 1, "-9999999999": -(2**31)}),
         ("float", "stof(s)", {"1e3": 1000, ".5e": 0.5, "0x1.8p1": 3, "": 0, "-1e99": -np.inf, "Infinity": np.inf}),
         ("string", 'format("%s:%03d:%g", s, strlen(s), color(1, 2, 3))', {"ab": "ab:002:1 2 3", "": ":000:1 2 3"}),
+        ("int", r'regex_match(s, "\\A\\u0062{e}\\cI")', {"Ab{e}\t": 1, "b\t": 0}),
         ("int", 'regex_search(s, "b.$")', {"abc": 1, "abc\n": 0, "ab\r": 0}),
         ("int", 'regex_match(s, "([[:alpha:]])\\\\1(?=-)-[$.]")', {"aa-$": 1, "ab-$": 0, "aa-.x": 0}),
     ],
@@ -56,7 +57,11 @@ def test_a_search_gives_the_positions_of_its_groups_in_bytes(engine):
     assert out["at"].tolist() == [[2, 5, 3, 4, 4, 5], [0, 2, 3, 3, 1, 2]]
 
 
-@pytest.mark.parametrize("pattern", ["(a", "[b-a]", "((a{999}){999}){999}", "(" * 5000 + ")" * 5000], ids=range(4))
+@pytest.mark.parametrize(
+    "pattern",
+    ["(a", "[b-a]", "((a{999}){999}){999}", "(" * 5000 + ")" * 5000, f"[{'a' * 200_000}]", "(?x)a{ 9 }", "a(?R)"],
+    ids=range(7),
+)
 def test_a_bad_expression_is_reported_once_and_other_points_are_shaded(engine, pattern):
     out = shade_texts(engine, "output int r = 7", 'r = regex_search("cat", s);', ["a", pattern, pattern])
     assert out["r"].tolist() == [1, 0, 0]
@@ -72,6 +77,6 @@ def test_endless_backtracking_is_stopped(engine, monkeypatch):
 
 
 def test_a_string_that_keeps_doubling_is_stopped(engine, monkeypatch):
-    monkeypatch.setattr(strings, "MOST_STRING_BYTES", 1000)
+    monkeypatch.setattr(formatting, "MOST_STRING_BYTES", 1000)
     with pytest.raises(ShadeError, match="longer than the limit"):
         shade_texts(engine, 'output string r = ""', "r = s; for (int i = 0; i < 64; ++i) r = concat(r, r);", ["x"])

@@ -126,6 +126,31 @@ def test_a_bad_file_is_reported_once_and_other_points_are_shaded(shade, textures
     assert "bad.png" in text
 
 
+def test_an_error_that_quotes_bytes_which_are_not_utf8_is_reported(shade, write, tmp_path):
+    path = tmp_path / write("bad.exr", flat(1))
+    path.write_bytes(path.read_bytes().replace(b"chlist", b"chlis\xff"))
+    [(_, text)] = errors(shade(READ, name="bad.exr"))
+    assert "chlis\ufffd" in text
+
+
+def test_metadata_of_an_unknown_type_is_passed_over(shade, write, tmp_path):
+    path = tmp_path / write("odd.exr", flat(1), oiio.MakeTxTexture)
+    path.write_bytes(path.read_bytes().replace(b"textureformat\0string", b"textureformat\0strong"))
+    assert shade(READ, name="odd.exr")["A"] == pytest.approx(1)
+
+
+def test_a_number_too_long_for_a_square_is_no_member_of_a_set(shade, textures):
+    textures["u0v0"], textures[f"u{'9' * 5000}v0"] = flat(1), flat(2)
+    assert shade(READ, name="<u><v>")["A"] == pytest.approx(1)
+
+
+def test_decoding_a_large_image_yields_to_the_timeout(engine, textures):
+    textures["vast"] = np.broadcast_to(np.uint8(1), (1 << 20, 1 << 14))
+    shader = bs.compile('shader s(output float A = 0) { A = texture("vast", u, v, 1, 0, 0, 1); }')
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        shader.shade(bs.Batch(u=[0.5]), engine=engine, renderer=bs.Renderer(textures=textures), timeout=0.3)
+
+
 def test_missingcolor_stands_in_silently(shade):
     body = 'C = texture("nowhere.tx", u, v, "missingcolor", color(1, 2, 3), "missingalpha", x, "alpha", A);'
     out = shade(body, x=0.75)

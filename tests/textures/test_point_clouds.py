@@ -22,7 +22,7 @@ def test_the_tree_finds_the_nearest_within_the_radius(rng, monkeypatch, count, m
     radii = rng.choice([-1, 0, 6.5, 15.5, np.inf], 90).astype(np.float32)
     order, distances = by_distance(positions, centers)
     asking, ranks = np.nonzero(distances[:, :most] <= radii[:, None])
-    found = neighbours.Tree(positions).nearest(centers, radii, most)
+    found = np.hstack([np.empty((3, 0)), *neighbours.Tree(positions).nearest(centers, radii, most)])
     np.testing.assert_array_equal(found, [asking, ranks, order[asking, ranks]])
 
 
@@ -39,6 +39,14 @@ def test_search_fills_arrays_as_far_as_it_finds_points(shade, textures, rng):
     np.testing.assert_array_equal(out["ok"], counts)
     np.testing.assert_array_equal(out["C"], np.where(counts[:, None], colors[order[:, 0]], 0))
     np.testing.assert_allclose(out["A"], np.where(counts == 3, distances[:, 2], -1), atol=1e-6)
+
+
+def test_searches_that_find_everything_yield_to_the_timeout(engine, textures, rng):
+    textures["cloud"] = PointCloud(rng.random((200_000, 3)))
+    shader = bs.compile('shader s(output int n = 0) { n = pointcloud_search("cloud", P, 9, 2000000000); }')
+    batch = bs.Batch(P=rng.random((50_000, 3)))
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        shader.shade(batch, engine=engine, renderer=bs.Renderer(textures=textures), timeout=0.3)
 
 
 def test_distances_have_derivatives(shade, textures):

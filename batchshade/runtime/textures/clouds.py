@@ -15,6 +15,7 @@ from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Column
 from batchshade.runtime.textures.arrays import numbers_in
 from batchshade.runtime.textures.neighbours import Indices, Tree
+from batchshade.runtime.textures.sources import CheckDeadline
 from batchshade.stdlib.interning import intern, intern_all, text_of, texts_of
 from batchshade.stdlib.lookups import positions_by_number
 from batchshade.stdlib.rowwise import distinct_rows
@@ -101,8 +102,9 @@ class Written:
 class CloudAnswers:
     """The library's questions during one call. Each answer's first column is the id of an error message."""
 
-    def __init__(self, clouds: Mapping[str, PointCloud], written: Written) -> None:
+    def __init__(self, clouds: Mapping[str, PointCloud], written: Written, check_deadline: CheckDeadline) -> None:
         self.clouds, self.written, self._call = dict(clouds), written, object()
+        self.check_deadline = check_deadline
 
     def search(self, listed: int, points: Column, names: Column, *columns: Column) -> Sequence[Column]:
         """How many were found, and the indices of the first `listed`."""
@@ -112,11 +114,12 @@ class CloudAnswers:
             if name not in self.clouds:
                 answers[0, rows] = intern(self._unknown(name))
                 continue
-            asking, ranks, found = self.clouds[name].tree.nearest(centers[rows], radii[rows], int(most[rows].max()))
-            wanted = ranks < most[rows[asking]]
-            answers[1, rows] = np.bincount(asking[wanted], minlength=len(rows))
-            if listed:
-                answers[2 + ranks, rows[asking]] = found
+            tree = self.clouds[name].tree
+            for asking, ranks, found in tree.nearest(centers[rows], radii[rows], int(most[rows].max())):
+                self.check_deadline()
+                np.add.at(answers[1], rows[asking], ranks < most[rows[asking]])
+                if listed:
+                    answers[2 + ranks, rows[asking]] = found
         return list(answers)
 
     def get(

@@ -6,7 +6,7 @@ from typing import Any
 
 from batchshade.runtime.textures.images import Image
 from batchshade.runtime.textures.pyramids import Pyramid
-from batchshade.runtime.textures.sources import Window, as_floats
+from batchshade.runtime.textures.sources import CheckDeadline, Window, as_floats
 from batchshade.types import Type
 
 _TYPES_OF_FORMATS = {
@@ -20,15 +20,15 @@ _TYPES_OF_FORMATS = {
 }
 
 
-def fact(image: Image, query: str, type_: Type) -> list[Any] | None:
+def fact(image: Image, query: str, type_: Type, check_deadline: CheckDeadline) -> list[Any] | None:
     """Its scalars, if the first subimage has it in this type. Ints may be read as floats."""
-    value = _fact(image, query, type_.size)
+    value = _fact(image, query, type_.size, check_deadline)
     scalars = list(value) if isinstance(value, tuple | list) else [value]
     kinds = (int, float) if type_.is_float_based else {"int": int, "string": str}.get(type_.base, ())
     return scalars if len(scalars) == type_.size and all(isinstance(each, kinds) for each in scalars) else None
 
 
-def _fact(image: Image, query: str, size: int) -> Any:
+def _fact(image: Image, query: str, size: int, check_deadline: CheckDeadline) -> Any:
     pyramid = image.pyramids[0]
     source, depth = pyramid.source, pyramid.count if pyramid.is_volume else 1
     default = "Volume Texture" if pyramid.is_volume else "Plain Texture"
@@ -51,9 +51,11 @@ def _fact(image: Image, query: str, size: int) -> Any:
         case "datawindow" | "displaywindow":
             return _corners(source.data_window if query == "datawindow" else source.display_window, depth, size)
         case "averagecolor" | "constantcolor" | "averagealpha" | "constantalpha":
-            color = _noted_color(pyramid, "oiio:constantcolor") if query.startswith("constant") else _average(pyramid)
+            color = _noted_color(pyramid, "oiio:constantcolor")
+            if not color and query.startswith("average"):
+                color = _average(pyramid, check_deadline)
             if color and query.endswith("alpha"):
-                return color[source.alpha_channel] if source.alpha_channel >= 0 else None
+                return color[source.alpha_channel] if 0 <= source.alpha_channel < len(color) else None
             return color and (color + [0.0] * size)[:size]
     return source.metadata.get(query.lower())
 
@@ -74,8 +76,8 @@ def _noted_color(pyramid: Pyramid, name: str) -> list[float] | None:
     return color if len(color) == pyramid.source.channels else None
 
 
-def _average(pyramid: Pyramid) -> list[float] | None:
-    noted = _noted_color(pyramid, "oiio:constantcolor") or _noted_color(pyramid, "oiio:averagecolor")
+def _average(pyramid: Pyramid, check_deadline: CheckDeadline) -> list[float] | None:
+    noted = _noted_color(pyramid, "oiio:averagecolor")
     if noted or pyramid.is_volume or pyramid.size(pyramid.count - 1) != (1, 1):
         return noted
-    return [float(each) for each in as_floats(pyramid.whole(pyramid.count - 1)).ravel()]
+    return [float(each) for each in as_floats(pyramid.whole(pyramid.count - 1, check_deadline)).ravel()]

@@ -7,11 +7,13 @@ import functools
 import os
 import stat
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from batchshade.runtime.textures.sources import DTYPES, Level, Pixels, Subimage, TextureError, Window, as_floats
+from batchshade.stdlib.formatting import from_bytes, to_bytes
 from batchshade.stdlib.texture.layout import Encoding
 
 _ENCODINGS = {"uint8": Encoding.UINT8, "uint16": Encoding.UINT16, "half": Encoding.HALF}
@@ -39,8 +41,17 @@ def _oiio() -> Any:
     return OpenImageIO
 
 
-def _first_line(text: str, otherwise: str) -> str:
-    return text.strip().split("\n")[0] or otherwise
+def _text(get: Callable[[], Any]) -> Any:
+    """OpenImageIO's strings may quote a file's bytes, which its bindings fail to decode."""
+    try:
+        return get()
+    except UnicodeDecodeError as error:
+        return from_bytes(error.object)
+
+
+def _problem(source: Any) -> str:
+    """The first line of a reader's or the library's error, which is then forgotten."""
+    return to_bytes(_text(source.geterror)).decode(errors="replace").strip().split("\n")[0]
 
 
 @functools.lru_cache(_MOST_OPEN_FILES)
@@ -51,7 +62,7 @@ def _opened(file: File, process: int) -> tuple[Any, threading.Lock]:
     except (TypeError, UnicodeError):
         raise TextureError("its name is not valid UTF-8") from None
     if reader is None:
-        raise TextureError(_first_line(_oiio().geterror(), "it is not an image"))
+        raise TextureError(_problem(_oiio()) or "it is not an image")
     return reader, threading.Lock()
 
 
@@ -65,7 +76,7 @@ def subimages_in(file: File) -> list[Subimage]:
     with lock:
         while reader.seek_subimage(len(subimages), 0):
             subimages.append(_subimage(file, reader, len(subimages)))
-        reader.geterror()
+        _problem(reader)
     if not subimages:
         raise TextureError("it holds no image")
     return subimages
@@ -102,7 +113,7 @@ def _subimage(file: File, reader: Any, number: int) -> Subimage:
             break  # sizes that round up; the rest of the levels are made anew
         read = functools.partial(_read, file, number, len(levels), _Sizes.of(sizes), DTYPES[encoding])
         levels.append(Level(sizes.width, sizes.height, read, is_sequential=not sizes.tile_width))
-    metadata = {each.name.lower(): _value_of(each) for each in spec.extra_attribs}
+    metadata = dict(map(_entry, spec.extra_attribs))
     metadata |= {"fileformat": reader.format_name(), "format": int(spec.format.basetype.value)}
     data = Window(spec.x, spec.y, spec.width, spec.height)
     display = Window(spec.full_x, spec.full_y, spec.full_width, spec.full_height)
@@ -112,11 +123,9 @@ def _subimage(file: File, reader: Any, number: int) -> Subimage:
     return Subimage(levels, spec.nchannels, encoding, data, display, name, spec.alpha_channel, metadata=metadata)
 
 
-def _value_of(attribute: Any) -> Any:
-    try:
-        return attribute.value
-    except UnicodeError:
-        return None
+def _entry(attribute: Any) -> tuple[str, Any]:
+    value = _text(lambda: attribute.value)
+    return _text(lambda: attribute.name).lower(), value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _read(file: File, subimage: int, level: int, sizes: _Sizes, dtype: Any, rows: slice, columns: slice) -> Pixels:
@@ -134,10 +143,10 @@ def _read(file: File, subimage: int, level: int, sizes: _Sizes, dtype: Any, rows
             pixels = reader.read_tiles(subimage, level, *region, 0, sizes.nchannels, format_)
         else:
             pixels = reader.read_scanlines(subimage, level, y + top, y + bottom, z, 0, sizes.nchannels, format_)
-        problem = reader.geterror()
+        problem = _problem(reader)
     if pixels is None or pixels.size != (bottom - top) * (right - left) * sizes.nchannels:
         close_files()  # some readers cannot go on after an error
-        raise TextureError(_first_line(problem, "its pixels cannot be read"))
+        raise TextureError(problem or "its pixels cannot be read")
     if not sizes.tile_width and bottom == sizes.height:
         close_files()  # it is not read again, and some readers hold the whole image
     pixels = pixels.reshape(bottom - top, right - left, -1)
@@ -152,7 +161,7 @@ def converted(pixels: Pixels, source: str, target: str) -> Pixels:
     colors = np.concatenate([floats[..., :1]] * 2 + [floats], axis=2) if is_grey else floats[..., :4]
     result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), source, target)
     if result.has_error:
-        result.geterror()
+        _problem(result)
         raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
     changed = 1 if is_grey else 3
     floats[..., :changed] = result.get_pixels(oiio.FLOAT)[..., :changed]

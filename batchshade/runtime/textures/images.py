@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from batchshade.runtime.textures.files import File
 from batchshade.runtime.textures.pool import Pool
 from batchshade.runtime.textures.pyramids import Pyramid, Shelf
-from batchshade.runtime.textures.sources import Subimage, TextureError
+from batchshade.runtime.textures.sources import CheckDeadline, Subimage, TextureError
 from batchshade.runtime.textures.views import Reading, View
 from batchshade.stdlib.texture.layout import Choice, Wrap
 
@@ -26,7 +26,9 @@ class Image:
         self._views: dict[tuple[Pyramid, Reading], View] = {}
         self._lock = threading.Lock()
 
-    def view(self, lookup: str, choice: Choice, working_space: str | None, pool: Pool) -> View:
+    def view(
+        self, lookup: str, choice: Choice, working_space: str | None, pool: Pool, check_deadline: CheckDeadline
+    ) -> View:
         if choice.first_channel < 0:
             raise TextureError(f"it has no channel {choice.first_channel}")
         pyramid = self._pyramid(choice)
@@ -36,7 +38,7 @@ class Image:
         reading = Reading(first_channel, self._wraps(lookup, choice), conversion, lookup)
         with self._lock:
             if (pyramid, reading) not in self._views:
-                self._views[pyramid, reading] = View(self.name, pyramid, reading, pool)
+                self._views[pyramid, reading] = View(self.name, pyramid, reading, pool, check_deadline)
             self.uses.add((lookup, choice))
             return self._views[pyramid, reading]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -34,22 +35,22 @@ class Tree:
                 self.order = np.take_along_axis(self.order.reshape(halves.shape), halves, axis=1).ravel()
         self.points = padded[self.order]
 
-    def nearest(self, centers: Floats, radii: Floats, most: int) -> tuple[Indices, Indices, Indices]:
-        """For each point found: its centre's number, its rank by distance from that, and its own number."""
+    def nearest(self, centers: Floats, radii: Floats, most: int) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """For each point found: its centre's number, its rank by distance from that, and its own number.
+
+        They come for a few centres at a time, since all of them together could fill the memory.
+        """
         most = min(most, self.count)
-        if most <= 0 or not len(centers):
-            return (np.zeros(0, np.intp),) * 3
-        with np.errstate(all="ignore"):
-            found = self._search(centers, np.where(radii >= 0, radii * radii, -1), most)
-        if found is not None:
-            return found
-        half = len(centers) // 2
-        first, second = (
-            self.nearest(centers[:half], radii[:half], most),
-            self.nearest(centers[half:], radii[half:], most),
-        )
-        asking, ranks, points = map(np.concatenate, zip(first, (second[0] + half, *second[1:]), strict=True))
-        return asking, ranks, points
+        pending = [(0, len(centers))] if most > 0 and len(centers) else []
+        while pending:
+            start, stop = pending.pop()
+            radius = radii[start:stop]
+            with np.errstate(all="ignore"):
+                found = self._search(centers[start:stop], np.where(radius >= 0, radius * radius, -1), most)
+            if found is None:
+                pending += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+            else:
+                yield found[0] + start, *found[1:]
 
     def _search(self, centers: Floats, reach: Floats, most: int) -> tuple[Indices, Indices, Indices] | None:
         """None if these centres together would take too much memory. `reach` is a squared distance."""

@@ -15,7 +15,7 @@ import threading
 import time
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -23,13 +23,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import PieceTooLargeError
-from batchshade.runtime.textures.sources import TextureError
+from batchshade.runtime.textures.sources import CheckDeadline, TextureError
 from batchshade.stdlib.texture.layout import NOT_LOADED, TILE_WORDS
 
 Words = NDArray[np.int32]
 
-# Addresses only: the system supplies a page of memory when it is first written.
-_DIRECTORY_WORDS = 1 << 28
+# Addresses only: the system supplies a page of memory when it is first written. But `ulimit` counts them all.
+_LEAST_DIRECTORY_WORDS, _MOST_DIRECTORY_WORDS = 1 << 23, 1 << 28
 _MOST_TILES = (2**31 - 1) // TILE_WORDS - 1
 _POLL_SECONDS = 0.001
 
@@ -64,6 +64,7 @@ class _Resident(NamedTuple):
 class Pool:
     def __init__(self, size: int) -> None:
         self.capacity = min(size // (4 * TILE_WORDS), _MOST_TILES)
+        self._directory_words = min(max(size, _LEAST_DIRECTORY_WORDS), _MOST_DIRECTORY_WORDS)
         self.clock = itertools.count(1)
         self.leases: set[Lease] = set()
         self.loads = 0
@@ -87,7 +88,7 @@ class Pool:
     @functools.cached_property
     def directory(self) -> Words:
         # NumPy would ask for huge pages, and so pay for the large parts of page tables that are never written.
-        memory = mmap.mmap(-1, 4 * _DIRECTORY_WORDS, access=mmap.ACCESS_COPY)
+        memory = mmap.mmap(-1, 4 * self._directory_words, access=mmap.ACCESS_COPY)
         return self._arrays.setdefault("directory", np.frombuffer(memory, np.int32))
 
     @property
@@ -118,8 +119,8 @@ class Pool:
         with self._lock:
             self._reclaim()
             if not self._free_ranges[size]:
-                if self._directory_used + size > _DIRECTORY_WORDS:
-                    raise TextureError("there is no room for its page tables")
+                if self._directory_used + size > self._directory_words:
+                    raise TextureError("there is no room for its page tables: raise the budget")
                 self._free_ranges[size].append(self._directory_used)
                 self._directory_used += size
             address = self._free_ranges[size].pop()
@@ -135,7 +136,7 @@ class Pool:
             self.directory[used] = 0
             self._free_ranges[_size_class(words)].append(address)
 
-    def store(self, entry: int, tile: Words, check_deadline: Callable[[], None] | None) -> None:
+    def store(self, entry: int, tile: Words, check_deadline: CheckDeadline | None) -> None:
         """Pin a tile for this thread's lease. With no way to wait, it is a guess: stored only if there is room."""
         lease = self.lease()
         while True:

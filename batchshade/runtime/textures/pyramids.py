@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.runtime.textures.sources import DTYPES, Level, Pixels, Subimage, TextureError
+from batchshade.runtime.textures.sources import DTYPES, CheckDeadline, Level, Pixels, Subimage, TextureError
 
 _STRIP_VALUES = 1 << 19
 _STRIP_ROWS = 32  # a strip is a multiple of this, so that none decodes a file's tiles in part
@@ -83,7 +83,7 @@ class Pyramid:
         shift = 0 if self.is_volume else number
         return max(1, self.width >> shift), max(1, self.height >> shift)
 
-    def level(self, number: int) -> Level:
+    def level(self, number: int, check_deadline: CheckDeadline) -> Level:
         given = self.source.levels[number] if number < len(self.source.levels) else None
         if given and not given.is_sequential:
             return given
@@ -91,7 +91,11 @@ class Pyramid:
             if number not in self._kept:
                 width, height = self.size(number)
                 try:
-                    strips = self._copied(given) if given else self._shrunk(self.level(number - 1), width, height)
+                    source = given or self.level(number - 1, check_deadline)
+                    strips = (
+                        source.read(rows, slice(0, width)) if given else _shrunk(source, rows, width, height)
+                        for rows in self._strips(width, height, check_deadline)
+                    )
                     shape = height, width, self.source.channels
                     self._kept[number] = self.shelf.keep(shape, DTYPES[self.source.encoding], strips)
                 except TextureError as error:
@@ -101,27 +105,26 @@ class Pyramid:
             raise TextureError(kept)
         return kept
 
-    def whole(self, number: int) -> Pixels:
-        level = self.level(number)
+    def whole(self, number: int, check_deadline: CheckDeadline = lambda: None) -> Pixels:
+        level = self.level(number, check_deadline)
         return level.read(slice(0, level.height), slice(0, level.width))
 
-    def _strips(self, width: int, height: int) -> Iterator[slice]:
+    def _strips(self, width: int, height: int, check_deadline: CheckDeadline) -> Iterator[slice]:
         rows = _STRIP_ROWS * max(1, _STRIP_VALUES // (_STRIP_ROWS * width * self.source.channels))
-        return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+        for top in range(0, height, rows):
+            check_deadline()
+            yield slice(top, min(top + rows, height))
 
-    def _copied(self, level: Level) -> Iterator[Pixels]:
-        return (level.read(rows, slice(0, level.width)) for rows in self._strips(level.width, level.height))
 
-    def _shrunk(self, finer: Level, width: int, height: int) -> Iterator[Pixels]:
-        """Bilinear samples at the new texels' centres, as OSL's texture system takes for a file with no levels."""
-        for rows in self._strips(width, height):
-            down = (np.arange(rows.start, rows.stop) + 0.5) * (finer.height / height) - 0.5
-            across = (np.arange(width) + 0.5) * (finer.width / width) - 0.5
-            top, bottom = int(down[0]), min(int(down[-1]) + 2, finer.height)
-            pixels = finer.read(slice(top, bottom), slice(0, finer.width))
-            with np.errstate(all="ignore"):
-                mixed = _sampled(_sampled(pixels, down - top, axis=0), across, axis=1)
-            yield np.floor(mixed + 0.5) if pixels.dtype.kind == "u" else mixed
+def _shrunk(finer: Level, rows: slice, width: int, height: int) -> Pixels:
+    """Bilinear samples at the new texels' centres, as OSL's texture system takes for a file with no levels."""
+    down = (np.arange(rows.start, rows.stop) + 0.5) * (finer.height / height) - 0.5
+    across = (np.arange(width) + 0.5) * (finer.width / width) - 0.5
+    top, bottom = int(down[0]), min(int(down[-1]) + 2, finer.height)
+    pixels = finer.read(slice(top, bottom), slice(0, finer.width))
+    with np.errstate(all="ignore"):
+        mixed = _sampled(_sampled(pixels, down - top, axis=0), across, axis=1)
+    return np.floor(mixed + 0.5) if pixels.dtype.kind == "u" else mixed
 
 
 def _sampled(pixels: Pixels, positions: Any, axis: int) -> Pixels:

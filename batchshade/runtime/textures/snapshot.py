@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from batchshade.lanes.host import Column
 from batchshade.runtime.textures.clouds import CloudAnswers
 from batchshade.runtime.textures.facts import fact
 from batchshade.runtime.textures.images import Image
-from batchshade.runtime.textures.sources import TextureError
+from batchshade.runtime.textures.sources import CheckDeadline, TextureError
 from batchshade.runtime.textures.views import View
 from batchshade.stdlib.texture.layout import HOLE, NOT_LOADED, Choice
 from batchshade.stdlib.texture.names import is_set
@@ -25,15 +24,15 @@ Square = tuple[int, int]
 
 
 class Snapshot:
-    def __init__(self, textures: Textures) -> None:
-        self.textures = textures
+    def __init__(self, textures: Textures, check_deadline: CheckDeadline) -> None:
+        self.textures, self.check_deadline = textures, check_deadline
         self._images: dict[str, Image | str] = {}
         self._sets: dict[str, dict[Square, str]] = {}
         self._views: dict[int, View] = {}
 
     @functools.cached_property
     def clouds(self) -> CloudAnswers:
-        return CloudAnswers(self.textures.clouds, self.textures.written)
+        return CloudAnswers(self.textures.clouds, self.textures.written, self.check_deadline)
 
     def view(self, lookup: str, name: str, square: Square, choice: Choice) -> tuple[int, str]:
         """The view's address, or 0 and the error. A hole in a UDIM set is no error."""
@@ -44,7 +43,7 @@ class Snapshot:
         if isinstance(image, str):
             return 0, image
         try:
-            view = image.view(lookup, choice, self.textures.working_space, self.textures.pool)
+            view = image.view(lookup, choice, self.textures.working_space, self.textures.pool, self.check_deadline)
         except TextureError as error:
             return 0, f"Could not read texture: {image.name}: {error}"
         return self._views.setdefault(view.address, view).address, ""
@@ -67,7 +66,7 @@ class Snapshot:
             table[v, u] = self.view(lookup, name, (u, v), choice)[0] if is_in_use else NOT_LOADED
         return address, across, down
 
-    def load(self, addresses: Column, entries: Column, check_deadline: Callable[[], None]) -> None:
+    def load(self, addresses: Column, entries: Column) -> None:
         """The tiles with these page table entries, of the views at these addresses."""
         entries, first = np.unique(entries, return_index=True)
         owners = addresses[first]
@@ -78,7 +77,7 @@ class Snapshot:
             if sum(view.planes * len(tiles) for view, tiles in wanted) > pool.capacity:
                 raise pool.too_large()
             for view, tiles in wanted:
-                view.load(tiles, check_deadline)
+                view.load(tiles, self.check_deadline)
 
     def information(self, name: str, square: Square | None, query: str, type_: Type) -> tuple[list[Any] | None, str]:
         """The scalars or None, and an error. With no file of a UDIM set singled out, all of them must agree."""
@@ -94,7 +93,7 @@ class Snapshot:
         if not readable:
             return None, str(images[0])
         try:
-            first, *others = (fact(image, query, type_) for image in readable)
+            first, *others = (fact(image, query, type_, self.check_deadline) for image in readable)
         except TextureError as error:
             return None, f"Could not read texture: {name}: {error}"
         return first if all(each == first for each in others) else None, ""
@@ -107,6 +106,7 @@ class Snapshot:
     def _image(self, name: str) -> Image | str:
         """Or why there is none."""
         if name not in self._images:
+            self.check_deadline()
             try:
                 self._images.setdefault(name, self.textures.image(name))
             except TextureError as error:

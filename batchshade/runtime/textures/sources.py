@@ -15,6 +15,9 @@ from batchshade.stdlib.texture.layout import Encoding
 # Rows, columns and channels.
 Pixels = NDArray[Any]
 
+# Raises once the call to `shade` has run out of time, or been interrupted.
+CheckDeadline = Callable[[], None]
+
 DTYPES: dict[Encoding, Any] = dict(zip(Encoding, (np.uint8, np.uint16, np.float16, np.float32), strict=True))
 
 

@@ -17,7 +17,7 @@ from batchshade.runtime.textures.images import Image
 from batchshade.runtime.textures.pool import Lease, Pool
 from batchshade.runtime.textures.pyramids import Shelf
 from batchshade.runtime.textures.snapshot import Snapshot, Square
-from batchshade.runtime.textures.sources import TextureError
+from batchshade.runtime.textures.sources import CheckDeadline, TextureError
 from batchshade.stdlib.texture.names import square_named
 
 Path = str | os.PathLike[str]
@@ -96,8 +96,8 @@ class Textures:
         """Held while a piece of a batch is shaded: the tiles that it is given stay in memory until then."""
         return self.pool.lease()
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self)
+    def snapshot(self, check_deadline: CheckDeadline) -> Snapshot:
+        return Snapshot(self, check_deadline)
 
     def opened(self, name: str) -> Image | None:
         """What the name stood for when it was last used."""

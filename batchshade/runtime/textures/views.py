@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from batchshade.runtime.textures.files import converted
 from batchshade.runtime.textures.pool import Pool, Words
 from batchshade.runtime.textures.pyramids import Pyramid
-from batchshade.runtime.textures.sources import DTYPES, Pixels, TextureError, as_floats
+from batchshade.runtime.textures.sources import DTYPES, CheckDeadline, Level, Pixels, TextureError, as_floats
 from batchshade.stdlib.interning import intern
 from batchshade.stdlib.texture.layout import (
     BORDER,
@@ -63,7 +63,9 @@ class _Tile(NamedTuple):
 class View:
     """Its memory goes back to the pool when the last call that may be reading it lets go."""
 
-    def __init__(self, name: str, pyramid: Pyramid, reading: Reading, pool: Pool) -> None:
+    def __init__(
+        self, name: str, pyramid: Pyramid, reading: Reading, pool: Pool, check_deadline: CheckDeadline
+    ) -> None:
         self.name, self.pyramid, self.reading, self.pool = name, pyramid, reading, pool
         if pyramid.is_volume and not reading.is_volume:
             raise TextureError("it is a volume, which only texture3d reads")
@@ -78,7 +80,7 @@ class View:
         is_map = "environment" in source.text("textureformat").lower()
         self.on_edges = is_map and bool(source.metadata.get("oiio:sampleborder"))
         self.grids = [tuple(map(tiles_along, pyramid.size(level))) for level in range(levels)]
-        poles = self._poles() if reading.is_environment else {}
+        poles = self._poles(check_deadline) if reading.is_environment else {}
         header_size = Header.TABLES + levels * (1 + 2 * MOST_CHANNELS * reading.is_environment)
         table_sizes = [across * down * self.planes for across, down in self.grids]
         self.address = pool.reserve(header_size + sum(table_sizes), self)
@@ -86,7 +88,8 @@ class View:
         self._write_header(pool.directory[self.address : self.tables[0]], poles, is_map)
         if sum(table_sizes) <= _SMALL and _AMPLE * sum(table_sizes) <= pool.spare:
             for level, (across, down) in enumerate(self.grids):
-                self._load_block([_Tile(level, *each) for each in itertools.product(range(down), range(across))], None)
+                tiles = [_Tile(level, *each) for each in itertools.product(range(down), range(across))]
+                self._load_block(tiles, check_deadline)
 
     def _write_header(self, header: Words, poles: dict[int, Pixels], is_map: bool) -> None:
         source, levels = self.pyramid.source, len(self.grids)
@@ -109,10 +112,11 @@ class View:
         for level, colors in poles.items():
             floats[Header.TABLES + levels :].reshape(levels, 2, MOST_CHANNELS)[level, :, : self.channels] = colors
 
-    def _poles(self) -> dict[int, Pixels]:
+    def _poles(self, check_deadline: CheckDeadline) -> dict[int, Pixels]:
         """OSL fades to the poles only on levels that fit in one tile."""
         small = [level for level in range(len(self.grids)) if max(self.pyramid.size(level)) <= TILE]
-        return {level: as_floats(self._chosen(self.pyramid.whole(level)[[0, -1]])).mean(axis=1) for level in small}
+        rows = {level: self._chosen(self.pyramid.whole(level, check_deadline)[[0, -1]]) for level in small}
+        return {level: as_floats(pixels).mean(axis=1) for level, pixels in rows.items()}
 
     def tiles_of(self, entries: Iterable[int]) -> set[_Tile]:
         tiles = set()
@@ -121,7 +125,7 @@ class View:
             tiles.add(_Tile(level, *divmod((entry - self.tables[level]) // self.planes, self.grids[level][0])))
         return tiles
 
-    def load(self, tiles: Iterable[_Tile], check_deadline: Callable[[], None]) -> None:
+    def load(self, tiles: Iterable[_Tile], check_deadline: CheckDeadline) -> None:
         blocks: dict[_Tile, list[_Tile]] = defaultdict(list)
         for tile in sorted(tiles):
             blocks[_Tile(tile.level, tile.row // _BLOCK * _BLOCK, tile.column // _BLOCK * _BLOCK)].append(tile)
@@ -137,7 +141,7 @@ class View:
         first = self.tables[tile.level] + (tile.row * self.grids[tile.level][0] + tile.column) * self.planes
         return range(first, first + self.planes)
 
-    def _load_block(self, tiles: list[_Tile], check_deadline: Callable[[], None] | None, wanted: int = 0) -> None:
+    def _load_block(self, tiles: list[_Tile], check_deadline: CheckDeadline, wanted: int = 0) -> None:
         """The first `wanted` tiles are pinned. All are on one level."""
         needed, directory = tiles[:wanted], self.pool.directory
         tiles = [tile for tile in dict.fromkeys(tiles) if any(directory[e] == NOT_LOADED for e in self._entries(tile))]
@@ -145,7 +149,9 @@ class View:
             return
         (level, top, left), (_, bottom, right) = np.min(tiles, axis=0).tolist(), np.max(tiles, axis=0).tolist()
         try:
-            planes = self._planes(level, range(top, bottom + 1), range(left, right + 1))
+            planes = self._planes(
+                self.pyramid.level(level, check_deadline), range(top, bottom + 1), range(left, right + 1)
+            )
         except TextureError as error:
             if len(tiles) > 1:  # the damage may lie in only some of them
                 for tile in needed:
@@ -161,9 +167,8 @@ class View:
                     entry, plane[y : y + STRIDE, x : x + STRIDE], check_deadline if tile in needed else None
                 )
 
-    def _planes(self, number: int, rows: range, columns: range) -> Words:
+    def _planes(self, level: Level, rows: range, columns: range) -> Words:
         """The words of a rectangle of tiles, as (plane, row, column)."""
-        level = self.pyramid.level(number)
         down = _Span.of(rows, level.height, self.reading.wraps[1], self.on_edges)
         across = _Span.of(columns, level.width, self.reading.wraps[0], self.on_edges)
         pixels = np.vstack([np.hstack([level.read(band, run) for run in across.runs]) for band in down.runs])

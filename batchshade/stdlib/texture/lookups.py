@@ -158,7 +158,7 @@ def _with_tiles_loaded(
 
 
 def _load_tiles(host: Any, addresses: Column, entries: Column) -> Sequence[Column]:
-    textures_of(host).load(addresses, entries, host.check_deadline)
+    textures_of(host).load(addresses, entries)
     return (np.zeros(len(entries), np.int32),)
 
 

@@ -13,15 +13,15 @@ from batchshade.types import INT
 
 # What each marker matches in a file's name. Capitals count from 1, and a UDIM number from 1001 in rows of ten.
 MARKERS = {
-    "<UDIM>": r"(?P<udim>\d{4})",
-    "%(UDIM)d": r"(?P<udim>\d{4})",
-    "<u>": r"u(?P<u>\d+)",
-    "<v>": r"v(?P<v>\d+)",
-    "<U>": r"u(?P<U>\d+)",
-    "<V>": r"v(?P<V>\d+)",
-    "<uvtile>": r"u(?P<u>\d+)_v(?P<v>\d+)",
-    "<UVTILE>": r"u(?P<U>\d+)_v(?P<V>\d+)",
-    "_u##v##": r"_u(?P<u>\d+)v(?P<v>\d+)",
+    "<UDIM>": r"(?P<udim>[0-9]{4})",
+    "%(UDIM)d": r"(?P<udim>[0-9]{4})",
+    "<u>": r"u(?P<u>[0-9]{1,9})",
+    "<v>": r"v(?P<v>[0-9]{1,9})",
+    "<U>": r"u(?P<U>[0-9]{1,9})",
+    "<V>": r"v(?P<V>[0-9]{1,9})",
+    "<uvtile>": r"u(?P<u>[0-9]{1,9})_v(?P<v>[0-9]{1,9})",
+    "<UVTILE>": r"u(?P<U>[0-9]{1,9})_v(?P<V>[0-9]{1,9})",
+    "_u##v##": r"_u(?P<u>[0-9]{1,9})v(?P<v>[0-9]{1,9})",
 }
 _MARKER = re.compile(f"({'|'.join(map(re.escape, MARKERS))})")
 _FARTHEST = 1000
@@ -34,6 +34,8 @@ def is_set(name: str) -> bool:
 @functools.lru_cache(1 << 14)  # every call to `shade` goes through a set's folder
 def square_named(pattern: str, name: str) -> tuple[int, int] | None:
     """The square whose file or array has this name, if the name fits the pattern."""
+    if len(pattern) > len(name) * max(map(len, MARKERS)):
+        return None  # without the time that a huge pattern takes to compile
     parts = [MARKERS.get(part) or re.escape(part) for part in _MARKER.split(pattern)]
     try:
         match = re.fullmatch("".join(parts), name)

@@ -7,4 +7,4 @@ from typing import Any
 
 def textures_of(host: Any) -> Any:
     """The `runtime.textures.snapshot.Snapshot` of this call to `shade`."""
-    return host.keep("textures", host.renderer.textures.snapshot)
+    return host.keep("textures", lambda: host.renderer.textures.snapshot(host.check_deadline))
