@@ -175,7 +175,7 @@ class Group(Displayed):
         values = scalars_for(layer.type_of(symbol), value, f"parameter '{name}'")
         with self._lock:
             if symbol.init and layer.setting(symbol).values is None:
-                self._variants = {}  # until now it was its default expression
+                self._variants, self._direct = {}, None  # until now it was its default expression
             layer.settings[symbol] = replace(layer.setting(symbol), values=values)
             self._interactive = {**self._interactive, (number, symbol.name): values}
 

@@ -67,7 +67,7 @@ class Job:
 
     def run(self, threads: int) -> None:
         if self.engine == "jit":
-            self.variant.kernel(self.signature)
+            self.variant.kernel(self.signature, self.host.check_deadline)
         elif self.engine == "auto" and not self.kernel():
             self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
         threads = min(threads, self.flags.on // LEAST_SHARE)

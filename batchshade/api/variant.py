@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.network import Network
-from batchshade.jit.abi import Signature
+from batchshade.jit.abi import POLL_SECONDS, Signature
 from batchshade.jit.costs import compiling_seconds, recalling_seconds
 from batchshade.jit.kernel import Kernel
 from batchshade.jit.recall import NotRecalledError
@@ -25,6 +27,7 @@ from batchshade.stdlib.shading_globals import batch_columns
 INTERPRETED_PIECE = 1 << 14  # points; the values in use then stay in the processor's cache
 _LEAST_SECONDS_AN_OPERATION = 2e-11  # for each point, allowing for most of a program to be uniform or skipped
 _MOST_ARRAY_WORDS = 1 << 24
+_LONG_SECONDS = 0.5
 
 
 class Variant:
@@ -44,7 +47,7 @@ class Variant:
         self.seconds_interpreted = 0.0
         self.ready: dict[Signature, Kernel] = {}
         self._looked_for: set[Signature] = set()
-        self._compiler: threading.Thread | None = None
+        self._compiling: dict[tuple[Signature, int], Future[Kernel]] = {}
         self._lock = threading.Lock()
 
     @cached_property
@@ -63,14 +66,31 @@ class Variant:
 
     @property
     def is_compiling(self) -> bool:
-        return self._compiler is not None and self._compiler.is_alive()
+        return any(process == os.getpid() and not work.done() for (_, process), work in list(self._compiling.items()))
 
-    def kernel(self, signature: Signature) -> Kernel:
-        """Compiled now, if it has not been."""
-        if signature not in self.ready:
-            with deep_recursion():
-                self.ready[signature] = Kernel(self.function, signature, self.width).load()
-        return self.ready[signature]
+    def kernel(self, signature: Signature, check_deadline: Callable[[], None] = lambda: None) -> Kernel:
+        """Compiled now, if it has not been. LLVM cannot be interrupted, so a long compilation is waited for."""
+        if signature in self.ready:
+            return self.ready[signature]
+        if compiling_seconds(function_size(self.function)) < _LONG_SECONDS:
+            return self._compile(signature)
+        with self._lock:
+            work = self._start_compiling(signature)
+        while wait([work], POLL_SECONDS).not_done:
+            check_deadline()
+        return work.result()
+
+    def _compile(self, signature: Signature) -> Kernel:
+        with deep_recursion():
+            return self.ready.setdefault(signature, Kernel(self.function, signature, self.width).load())
+
+    def _start_compiling(self, signature: Signature) -> Future[Kernel]:
+        key = signature, os.getpid()  # a fork leaves the thread behind
+        if key not in self._compiling:
+            compiler = ThreadPoolExecutor(1, "batchshade compiler")
+            self._compiling[key] = compiler.submit(self._compile, signature)
+            compiler.shutdown(wait=False)
+        return self._compiling[key]
 
     def consider_promotion(self, signature: Signature, seconds_ahead: float) -> None:
         """Once the interpreter's time, spent and certain to come, would pay for it: load a kernel from the cache, or
@@ -84,8 +104,7 @@ class Variant:
                 self._looked_for.add(signature)
                 self._recall(signature)
             if seconds > compiling_seconds(statements) and not self.is_compiling and signature not in self.ready:
-                self._compiler = threading.Thread(target=self.kernel, args=(signature,), name="batchshade compiler")
-                self._compiler.start()
+                self._start_compiling(signature)
 
     def _recall(self, signature: Signature) -> None:
         with contextlib.suppress(NotRecalledError), deep_recursion():

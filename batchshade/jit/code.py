@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import struct
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -81,7 +82,7 @@ class Code:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.lines: list[str] = []
-        self.stores_in_block = 0
+        self._stores = Counter[int]()  # in the last basic block of each list of lines
         self.slots: list[str] = []
         self._names = itertools.count()
 
@@ -92,9 +93,13 @@ class Code:
 
     @contextmanager
     def writing_to(self, lines: list[str]) -> Iterator[None]:
-        before, self.lines = (self.lines, self.stores_in_block), lines
+        before, self.lines = self.lines, lines
         yield
-        self.lines, self.stores_in_block = before
+        self.lines = before
+
+    @property
+    def stores_in_block(self) -> int:
+        return self._stores[id(self.lines)]
 
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)
@@ -165,7 +170,7 @@ class Code:
         return self.value(type_, f"load {how} {type_}, {pointer}, align 1")
 
     def store(self, value: Operand, pointer: Operand, how: str = "") -> None:
-        self.stores_in_block += 1
+        self._stores[id(self.lines)] += 1
         self.do(f"store {how} {value}, {pointer}, align 1")
 
     def prefetch(self, pointer: Operand) -> None:
@@ -176,7 +181,7 @@ class Code:
 
     def place(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self.stores_in_block = 0
+        self._stores[id(self.lines)] = 0
 
     def goto(self, label: str) -> None:
         self.lines.append(f"br label %{label}")

@@ -64,8 +64,7 @@ class Emitter(ValueEmitter):
         for index, statement in enumerate(block):
             if self._may_be_empty and (_is_long(block, index) or _needs_a_lane([statement])):
                 self._stop_if_empty()
-            if self.width > 1 and self.code.stores_in_block > MOST_STORES_IN_A_BLOCK:
-                self._split_block()
+            self._split_if_long()
             if self._is_invariant(statement):
                 self._hoist(statement)
             else:
@@ -106,12 +105,17 @@ class Emitter(ValueEmitter):
         state = self.mask, self._may_be_empty
         self.mask, self._may_be_empty = self.all_on, False
         with self.code.writing_to(self.before):
+            self._split_if_long()
             self._statement(statement)
         self.invariant.update((statement,) if isinstance(statement, Node) else statement.results)  # type: ignore[attr-defined]
         self.mask, self._may_be_empty = state
 
-    def _split_block(self) -> None:
+    def _split_if_long(self) -> None:
         """With a test that LLVM cannot remove."""
+        if self.code.stores_in_block > MOST_STORES_IN_A_BLOCK:
+            self.pause_unless_fuelled()
+
+    def pause_unless_fuelled(self) -> None:
         fuel = self.code.load("i64", self.word(Word.FUEL), "volatile")
         self.code.continue_if(self.code.compare("sge", fuel, 0), self.pause, likely=True)
 

@@ -161,8 +161,7 @@ class _Entry:
             length, capacity = code.load("i64", emitter.word(Word.TAPE_LENGTH)), self.once("i64", Word.TAPE_CAPACITY)
             code.continue_if(code.compare("slt", length, capacity), emitter.pause, likely=True)
         if emitter.unit.outlined:  # one of them may have given up
-            fuel = code.load("i64", emitter.word(Word.FUEL), "volatile")
-            code.continue_if(code.compare("sge", fuel, 0), emitter.pause, likely=True)
+            emitter.pause_unless_fuelled()
         results, outputs = self.function.results, self.signature.outputs
         self._write_outputs([self._packet(result) for result in results[: len(outputs)]])
         if self.signature.has_journal:

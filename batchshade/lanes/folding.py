@@ -81,10 +81,11 @@ def _select(apply: Apply, condition: Node, a: Node, b: Node) -> Node | None:
     return None
 
 
-def _is_choice_of_constants(x: Node, depth: int = 6) -> bool:
-    return x.op == "const" or (
-        x.op == "select" and depth > 0 and all(_is_choice_of_constants(arm, depth - 1) for arm in x.args[1:])
-    )
+def _is_decidable(x: Node, against: Node, depth: int = 6) -> bool:
+    """Whether it is a choice among values that each compare with this constant in a known way."""
+    if x.op == "select":
+        return depth > 0 and all(_is_decidable(arm, against, depth - 1) for arm in x.args[1:])
+    return x.op == "const" or (x.op == "record" and against is ZERO["i"])
 
 
 def _comparison(op: str) -> Rule:
@@ -93,7 +94,9 @@ def _comparison(op: str) -> Rule:
     def rule(apply: Apply, a: Node, b: Node) -> Node | None:
         if a is b and a.kind != "f":
             return TRUE if op == "eq" else FALSE
-        if b.op == "const" and _is_choice_of_constants(a):
+        if b.op == "const" and _is_decidable(a, b):
+            if a.op == "record":  # a handle is never 0
+                return FALSE if op == "eq" else TRUE
             condition, chosen, other = a.args
             return apply("select", condition, apply(op, chosen, b), apply(op, other, b))
         return None

@@ -16,8 +16,7 @@ from batchshade.runtime.closures import Argument, Closures
 from batchshade.runtime.columns import shape_of
 from batchshade.runtime.tape import Handles, Tape
 from batchshade.stdlib.closures import Combination, Component
-from batchshade.stdlib.interning import Held, intern, text_of, texts_of
-from batchshade.types import Type
+from batchshade.stdlib.interning import Held, intern, texts_of
 
 MOST_COMPONENTS = 100_000  # in one point's closure, where sharing can make them far more than its records
 
@@ -148,7 +147,7 @@ def _components(roots: Roots) -> Iterator[tuple[Component, NDArray[np.intp], NDA
     most = MOST_COMPONENTS + 1000 * len(root)
     while len(live := np.flatnonzero(handles)):
         if (most := most - len(live)) < 0:
-            raise ShadeError(f"a closure has more parts than the limit of {MOST_COMPONENTS}")
+            raise too_many_parts()
         below = [(handles[:0], root[:0], weight[:, :0])]
         for site, positions, columns in roots.tape.read(handles.take(live)):
             rows = live.take(positions)
@@ -163,38 +162,5 @@ def _components(roots: Roots) -> Iterator[tuple[Component, NDArray[np.intp], NDA
         handles, root, weight = (np.concatenate(each, axis=-1) for each in zip(*below, strict=True))
 
 
-def closure_text(tape: Tape, handle: int, closures: Closures) -> str:
-    """One closure as OSL's printf shows it."""
-    terms: list[str] = []
-    pending = [(handle, (1.0, 1.0, 1.0))]
-    while pending and len(terms) < MOST_COMPONENTS:
-        handle, weight = pending.pop()
-        if not handle:
-            continue
-        site, values = tape.read_one(handle)
-        if site is Combination.SUM:
-            pending += [(operand, weight) for operand in reversed(values)]
-        elif site is Combination.WEIGHTED:
-            pending.append((values[0], tuple(a * b for a, b in zip(weight, values[1:], strict=True))))
-        else:
-            declaration = closures.declaration(site)
-            assert declaration, "an unknown closure is null"
-            shown = []
-            for each in declaration.arguments(site).values():
-                scalars = each.default if each.start is None else values[each.start : each.start + each.type.size]
-                shown += [f'"{each.name}"'] * each.is_option + [_value_text(each.type, scalars, tape, closures)]
-            terms.append(f"{_value_text(Type('color'), weight, tape, closures)} * {site.name} ({', '.join(shown)})")
-    return "\n\t+ ".join(terms)
-
-
-def _value_text(type_: Type, scalars: Sequence[Any], tape: Tape, closures: Closures) -> str:
-    if type_.is_array:
-        step = type_.components
-        items = (scalars[start : start + step] for start in range(0, len(scalars), step))
-        return f"[{', '.join(_value_text(type_.element, item, tape, closures) for item in items)}]"
-    if type_.base == "closure":
-        return closure_text(tape, scalars[0], closures)
-    if type_.base == "string":
-        return f'"{scalars[0] if isinstance(scalars[0], str) else text_of(scalars[0])}"'
-    text = ", ".join(f"{each:g}" if type_.is_float_based else str(each) for each in scalars)
-    return f"({text})" if len(scalars) > 1 else text
+def too_many_parts() -> ShadeError:
+    return ShadeError(f"a closure has more parts than the limit of {MOST_COMPONENTS}")

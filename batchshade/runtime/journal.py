@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import Location
-from batchshade.runtime.closure_tables import closure_text
+from batchshade.runtime.closure_text import closure_text
 from batchshade.runtime.host import Host
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.tape import Handles, Tape

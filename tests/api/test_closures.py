@@ -72,3 +72,12 @@ def test_a_closure_that_doubles_forever_is_refused(engine):
     ci = closures("Ci = diffuse(N); for (int i = 0; i < 200 * u; ++i) Ci += Ci;", engine)
     with pytest.raises(bs.ShadeError, match="limit"):
         ci["diffuse"]
+
+
+@pytest.mark.parametrize(
+    ("step", "rounds", "message"),
+    [("Ci + Ci", 99, "more parts"), ("layer(Ci, Ci)", 99, "more parts"), ("layer(Ci, emission())", 2000, "levels")],
+)
+def test_printing_a_closure_that_is_too_large_is_refused(engine, step, rounds, message):
+    with pytest.raises(bs.ShadeError, match=message):
+        printed(f'Ci = emission(); for (int i = 0; i < {2 * rounds} * u; ++i) Ci = {step}; printf("%s", Ci);', engine)

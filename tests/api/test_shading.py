@@ -10,6 +10,7 @@ import pytest
 from shading import printed, shader
 
 import batchshade as bs
+from batchshade.jit import native
 from batchshade.stdlib.interning import text_of
 
 POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)
@@ -182,6 +183,31 @@ def test_an_endless_loop_yields_to_ctrl_c(engine, threads):
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         endless.shade(bs.Batch(u=np.ones(10_000)), engine=engine, threads=threads, timeout=60)
+
+
+@pytest.mark.cpu_only
+def test_a_long_compilation_yields_to_the_timeout_and_goes_on_for_the_next_call(monkeypatch):
+    released, generate, generated = threading.Event(), native.generate, []
+
+    def held(*args):
+        generated.append(released.wait(60))
+        return generate(*args)
+
+    monkeypatch.setenv("BATCHSHADE_CACHE", "off")
+    monkeypatch.setattr(native, "generate", held)
+    long = shader("for (int i = 0; i < 20; ++i) out += noise(P + i);")
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        long.shade(bs.Batch(P=np.zeros((2, 3))), engine="jit", timeout=0.5)
+    released.set()
+    assert long.shade(bs.Batch(P=np.zeros((2, 3))), engine="jit")["out"].tolist() == [10, 10]
+    assert generated == [True]
+
+
+def test_setting_a_parameter_replaces_its_default_expression_even_with_zero(engine):
+    group = bs.Group(shader("out = k;", "float k = u + 1, output float out = 0").layer(k=bs.Interactive()))
+    assert group.shade(bs.Batch(u=[1.0, 2.0]), engine=engine)["out"].tolist() == [2, 3]
+    group["k"] = 0
+    assert group.shade(bs.Batch(u=[1.0, 2.0]), engine=engine)["out"].tolist() == [0, 0]
 
 
 def test_a_loop_with_no_way_out_at_all_yields_too(engine):
