@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from batchshade.lanes import Int, clamp, pick, select
 from batchshade.stdlib.call import Call, Ref
 from batchshade.stdlib.table import call_op
@@ -63,7 +61,7 @@ def component(call: Call) -> None:
 def set_component(call: Call) -> None:
     whole, *indices, value = call.args
     at, new, old = _component_index(call, whole, indices), convert(value.get(), FLOAT), whole.get()
-    parts: list[Any] = [select(at == position, new, each) for position, each in enumerate(old)]
+    parts = [select(at == position, new, each) for position, each in enumerate(old)]
     whole.set(type(old)(*parts) if whole.type.is_triple else type(old)(parts))
 
 

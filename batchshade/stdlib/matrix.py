@@ -6,11 +6,10 @@ import functools
 import operator
 from collections.abc import Iterable, Sequence
 
-from batchshade.lanes import Bool, Float, Int, Vec, cond, outlined, select
+from batchshade.lanes import Bool, Float, Int, Vec, all_of, cond, outlined, select
+from batchshade.stdlib.approximation import LARGEST
 from batchshade.stdlib.table import op
 from batchshade.stdlib.values import Matrix
-
-_LARGEST = 3.4028234663852886e38
 
 
 def _sum_of_products(pairs: Iterable[tuple[Float, Float]]) -> Float:
@@ -58,13 +57,13 @@ def determinant(m: Matrix) -> Float:
     return _minor(m, range(4), range(4))
 
 
-def _is_affine(m: Matrix) -> Bool:
+def is_affine(m: Matrix) -> Bool:
     return (m[3] == 0) & (m[7] == 0) & (m[11] == 0) & (m[15] == 1)
 
 
 def inverse(m: Matrix) -> Matrix:
     """The identity if the matrix is singular, as in OSL."""
-    return cond(_is_affine(m), lambda: _affine_inverse(m), lambda: _inverse_by_elimination(_plain(m)))
+    return cond(is_affine(m), lambda: _affine_inverse(m), lambda: _inverse_by_elimination(_plain(m)))
 
 
 def _affine_inverse(m: Matrix) -> Matrix:
@@ -76,7 +75,7 @@ def _affine_inverse(m: Matrix) -> Matrix:
         signed = [0.0 - minor if (row + column) % 2 else minor for column, minor in enumerate(minors)]
         rows.append([each if each.literal == 0 else each / whole for each in signed])
         for entry in rows[-1]:
-            regular &= abs(entry) <= _LARGEST
+            regular &= abs(entry) <= LARGEST
     offset = [0.0 - m[12 + axis].value for axis in axes]
     rows.append([_sum_of_products(zip(offset, column, strict=True)) for column in zip(*rows, strict=True)])
     entries = [entry for row, last in zip(rows, (0, 0, 0, 1), strict=True) for entry in (*row, Float.of(last))]
@@ -106,7 +105,7 @@ def _inverse_by_elimination(m: Matrix) -> Matrix:
         rows[pivot] = [entry / rows[pivot][pivot] for entry in rows[pivot]]
         for row in range(pivot):
             subtract(row, rows[row][pivot], pivot)
-    regular = functools.reduce(operator.and_, (entry != 0 for entry in diagonal))
+    regular = all_of(entry != 0 for entry in diagonal)
     result: Matrix = select(regular, Matrix(entry for row in rows for entry in row[4:]), identity)
     return result
 
@@ -119,7 +118,7 @@ def transform_normal(m: Matrix, n: Vec) -> Vec:
     return transform_vector(transpose(inverse(m)), n)
 
 
-def transform_point(m: Matrix, p: Vec, is_affine: Bool | None = None) -> Vec:
+def transform_point(m: Matrix, p: Vec, known_affine: Bool | None = None) -> Vec:
     """A point that lands at infinity becomes the origin, as in OSL."""
 
     def coordinate(column: int) -> Float:
@@ -131,4 +130,4 @@ def transform_point(m: Matrix, p: Vec, is_affine: Bool | None = None) -> Vec:
         return divided
 
     moved = Vec(*map(coordinate, range(3)))
-    return cond(_is_affine(m) if is_affine is None else is_affine, lambda: moved, projected)
+    return cond(is_affine(m) if known_affine is None else known_affine, lambda: moved, projected)

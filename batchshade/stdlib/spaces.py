@@ -5,11 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from batchshade.lanes import Bool, Float, Vec, all_of, select
+from batchshade.lanes import Bool, Float, Vec, select
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.glue import Glue
 from batchshade.stdlib.lookups import look_up
-from batchshade.stdlib.matrix import inverse, multiply, transform_normal, transform_point, transform_vector, transpose
+from batchshade.stdlib.matrix import (
+    inverse,
+    is_affine,
+    multiply,
+    transform_normal,
+    transform_point,
+    transform_vector,
+    transpose,
+)
 from batchshade.stdlib.table import call_op
 from batchshade.stdlib.values import Matrix, Str, convert
 from batchshade.types import FLOAT
@@ -33,8 +41,8 @@ class Between(NamedTuple):
 def between(source: Str, target: Str, *, for_normals: bool = False) -> Between:
     if source.literal == target.literal == "common":
         return Between(Bool.of(True), Bool.of(True), Bool.of(True), Matrix.diagonal(1))
-    known, (source_known, is_affine, *entries) = look_up("matrix", "ii" + 16 * "f", (for_normals,), source, target)
-    return Between(known, source_known != 0, is_affine != 0, Matrix(entries))
+    known, (source_known, affine, *entries) = look_up("matrix", "ii" + 16 * "f", (for_normals,), source, target)
+    return Between(known, source_known != 0, affine != 0, Matrix(entries))
 
 
 def _through_glue(glue: Glue, source: Str, target: Str, *, for_normals: bool) -> Between:
@@ -47,8 +55,7 @@ def _through_glue(glue: Glue, source: Str, target: Str, *, for_normals: bool) ->
 
     (source_known, start), (target_known, end) = to_common(source), to_common(target)
     matrix = transpose(multiply(end, inverse(start))) if for_normals else multiply(start, inverse(end))
-    is_affine = all_of(matrix[at] == entry for at, entry in ((3, 0), (7, 0), (11, 0), (15, 1)))
-    return Between(source_known & target_known, source_known, is_affine, matrix)
+    return Between(source_known & target_known, source_known, is_affine(matrix), matrix)
 
 
 def _checked(call: Call, source: Str, target: Str, *, for_normals: bool = False) -> Between:

@@ -16,7 +16,7 @@ from batchshade.stdlib.interning import text_of
 from batchshade.stdlib.lookups import fill_rows, positions_by_number, scene_of
 from batchshade.stdlib.shading_globals import with_derivatives
 from batchshade.stdlib.table import call_op
-from batchshade.stdlib.values import Str, assemble, convert, kinds_of
+from batchshade.stdlib.values import Str, assemble, convert, fits, kinds_of
 from batchshade.types import FLOAT, INT, STRING, Type
 
 # With glue, the point's state is the hit's distance under a sign bit, or a mark for a miss; 0 before any ray.
@@ -33,7 +33,7 @@ def _trace(host: Any, points: Column, *columns: Column) -> Sequence[Column]:
 def trace(call: Call) -> None:
     settings = {name: assemble(type_, [default]) for name, (type_, default) in _OPTIONS.items()}
     for name, given in call.options(3).items():
-        if name in _OPTIONS and given.type in (_OPTIONS[name][0], INT if _OPTIONS[name][0] == FLOAT else None):
+        if name in _OPTIONS and fits(given.type, _OPTIONS[name][0]):
             settings[name] = convert(given.get(), _OPTIONS[name][0])
         else:
             hint = "" if name in _OPTIONS else did_you_mean(name, _OPTIONS)

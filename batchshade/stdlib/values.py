@@ -8,7 +8,7 @@ from typing import Any, Self
 from batchshade.lanes import Bool, Float, Int, Value, Vec
 from batchshade.lanes.trees import leaves
 from batchshade.stdlib.interning import intern, text_of
-from batchshade.types import Type
+from batchshade.types import FLOAT, INT, Type
 
 
 class Str(Int):
@@ -62,6 +62,11 @@ def assemble(type_: Type, scalars: Sequence[Any]) -> Any:
 
 def scalars_of(value: Any) -> list[Any]:
     return list(leaves(value))
+
+
+def fits(given: Type, wanted: Type) -> bool:
+    """Whether an option of the wanted type takes such a value."""
+    return given.equivalent(wanted) or (given, wanted) == (INT, FLOAT)
 
 
 def convert(value: Any, type_: Type) -> Any:

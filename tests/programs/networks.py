@@ -19,7 +19,7 @@ class Network:
     def __init__(self, seed):
         self.random, self.is_tame = random.Random(seed), seed % 3 == 0
         self.shaders, self.values, self.connections = [], [], []
-        count = self.random.choice([1, 1, 1, 2, 2, 3, 4])
+        count = self.random.choice([1, 1, 1, 1, 1, 2, 2, 2, 3, 4])
         for number in range(count):
             self._add_layer(f"layer{number}", statements=max(1, 3 // count))
 

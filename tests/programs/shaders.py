@@ -45,10 +45,10 @@ class Shader(Expressions):
     def body(self, statements):
         for _ in range(self.pick(1, 2, 2)):
             self.declare()
-        for _ in range(self.pick(0, 0, 0, 1, 1, 2)):
+        for _ in range(self.pick(0, 0, 0, 0, 1, 1, 2)):
             self.function()
         for _ in range(statements):
-            self.statement(self.pick(1, 2, 2, 3))
+            self.statement(self.pick(0, 1, 1, 2, 2, 3))
         for _ in self.functions:
             self.call()
         for name in sorted(set(self.variables) - set(self.outputs)):
@@ -102,15 +102,15 @@ class Shader(Expressions):
         with self.scope(f"{self.result or 'void'} {name}({listed}) {{"):
             self.variables |= parameters
             self.read_only |= set(parameters) - set(outputs)
-            self.block(2)
+            self.block(self.pick(0, 1, 2))
             self.leave("return")
-            self.block(1)
+            self.statement(0)
             self.say(f"return {self.expression(self.result)};" if self.result else "")
         self.functions.append((name, self.result, [(type_, each in outputs) for each, type_ in parameters.items()]))
         self.result = None
 
     def block(self, depth):
-        for _ in range(self.pick(1, 1, 2, 3)):
+        for _ in range(self.pick(1, 1, 1, 2, 2)):
             self.statement(depth)
 
     def statement(self, depth):

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -14,13 +11,6 @@ from batchshade.runtime.transforms import Motion
 
 def shade(engine, parameters, body, batch, renderer=None, **options):
     return bs.compile(f"shader t({parameters}) {{ {body} }}").shade(batch, engine=engine, renderer=renderer, **options)
-
-
-def test_the_manuals_examples_hold():
-    page = (Path(__file__).parents[2] / "docs" / "renderer.md").read_text()
-    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})
 
 
 def test_partial_userdata_leaves_the_default_and_carries_derivatives(engine):

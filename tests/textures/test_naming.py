@@ -105,7 +105,8 @@ def test_colorspace_converts_once_there_is_a_working_space(shade, textures):
     assert shade(body, word="srgb_texture", **MIDDLE)["A"] == pytest.approx(128 / 255)
     linear = ((128 / 255 + 0.055) / 1.055) ** 2.4
     assert shade(body, managed, word="srgb_texture", **MIDDLE)["A"] == pytest.approx(linear, abs=2e-4)
-    assert "sRBG" in errors(shade(body, managed, word="sRBG", **MIDDLE))[0][1]
+    for unknown in ("sRBG", "half a character \udcc3"):
+        assert unknown in errors(shade(body, managed, word=unknown, **MIDDLE))[0][1]
 
 
 @pytest.mark.parametrize("damage", ["absent", "empty", "garbage", "folder", "cut short"])

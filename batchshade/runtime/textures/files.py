@@ -51,7 +51,11 @@ def _text(get: Callable[[], Any]) -> Any:
 
 def _problem(source: Any) -> str:
     """The first line of a reader's or the library's error, which is then forgotten."""
-    return to_bytes(_text(source.geterror)).decode(errors="replace").strip().split("\n")[0]
+    return _as_utf8(_text(source.geterror)).strip().split("\n")[0]
+
+
+def _as_utf8(text: str) -> str:
+    return to_bytes(text).decode(errors="replace")
 
 
 @functools.lru_cache(_MOST_OPEN_FILES)
@@ -159,7 +163,7 @@ def converted(pixels: Pixels, source: str, target: str) -> Pixels:
     floats, oiio = as_floats(pixels), _oiio()
     is_grey = floats.shape[2] < 3
     colors = np.concatenate([floats[..., :1]] * 2 + [floats], axis=2) if is_grey else floats[..., :4]
-    result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), source, target)
+    result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), _as_utf8(source), target)
     if result.has_error:
         _problem(result)
         raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')

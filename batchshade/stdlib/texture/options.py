@@ -10,8 +10,8 @@ from batchshade.stdlib.call import Call, Ref
 from batchshade.stdlib.texture.footprints import Pair
 from batchshade.stdlib.texture.layout import Choice
 from batchshade.stdlib.texture.probes import Interpolation
-from batchshade.stdlib.values import Str, convert
-from batchshade.types import COLOR, FLOAT, INT, STRING, Type
+from batchshade.stdlib.values import Str, convert, fits
+from batchshade.types import COLOR, FLOAT, INT, STRING
 
 OUTPUTS = ("alpha", "errormessage")
 _FOR_EACH_AXIS = {"width": FLOAT, "blur": FLOAT, "wrap": STRING}
@@ -38,7 +38,7 @@ class Options:
                 self._values["subimagename"] = given.get()
             elif name in OUTPUTS and given.type == _TYPES[name]:
                 self.outputs[name] = given
-            elif name in _TYPES and name not in OUTPUTS and _fits(given.type, _TYPES[name]):
+            elif name in _TYPES and name not in OUTPUTS and fits(given.type, _TYPES[name]):
                 names = [axis + name for axis in "str"] if name in _FOR_EACH_AXIS else [name]
                 self._values.update(dict.fromkeys(names, convert(given.get(), _TYPES[name])))
             elif name:
@@ -83,7 +83,3 @@ class Options:
         """The result's channels, and then the alpha, where there is no texture."""
         values = [*(each.value for each in self._values.get("missingcolor", (self.fill,) * 3)), self.fill]
         return [*values[:channels], Float.of(self._values.get("missingalpha", values[channels])).value]
-
-
-def _fits(given: Type, wanted: Type) -> bool:
-    return given.equivalent(wanted) or (given, wanted) == (INT, FLOAT)
