@@ -198,6 +198,8 @@ OSO = fuzzing.Target(compiled_samples(), from_oso, mutate_oso)
 def shaded(target, *engines):
     def run(text):
         shader = target.run(text)
+        if sum(symbol.type.size for symbol in shader.program.symbols) > 100_000:
+            return "too large to shade in the time"
         try:
             written = bs.Shader(oso.read(oso.write(shader.program), "written.oso"))
         except bs.Error as error:

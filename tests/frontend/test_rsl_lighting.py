@@ -119,6 +119,18 @@ def test_illuminance(body, expected, engine):
     assert lit(body, three_suns()).shade(batch, engine=engine)["Ci"].tolist() == [[expected] * 3]
 
 
+def test_a_message_is_the_present_lights_and_outlasts_a_call_of_the_library(engine):
+    marker = rsl("light marker(output float x = 0) { x = xcomp(Ps); solar((0, 0, -1), 0) Cl = 1; }")
+    body = """float x = 0; illuminance(P + (5, 0, 0)) { color all = diffuse(n); Ci += lightsource("x", x) * x; }
+        Ci += lightsource("x", x);"""
+    assert lit(body, [marker, rsl(DISTANT), marker]).shade(bs.Batch(1), engine=engine)["Ci"].tolist() == [[10] * 3]
+
+
+def test_code_grows_in_step_with_the_lights():
+    few, many = (len(lit("Ci = diffuse(n);", [rsl(DISTANT)] * count).program.code) for count in (5, 50))
+    assert many <= 10 * few
+
+
 def test_a_light_may_be_in_any_language():
     @bs.shader
     def overhead(Cl: Output[color] = 2, L: Output[vector] = (0, 0, -1)):

@@ -41,7 +41,7 @@ def _functions_in(text: str) -> tuple[list[str], dict[tuple[int, str], ast.Funct
     for node in pending:
         pending += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
         if isinstance(node, ast.FunctionDef):
-            functions[min(each.lineno for each in (node, *node.decorator_list)), node.name] = node
+            functions[(node.decorator_list[0] if node.decorator_list else node).lineno, node.name] = node
     return text.split("\n"), functions
 
 

@@ -17,7 +17,7 @@ from batchshade.frontend.osl.typed import Constant, Function, Node, Series, Vari
 from batchshade.frontend.rsl.check_expressions import CHANNEL, Expressions, function_key
 from batchshade.frontend.rsl.closures import SCATTERS
 from batchshade.frontend.rsl.details import variable_of
-from batchshade.frontend.rsl.environment import LIGHT
+from batchshade.frontend.rsl.environment import LIGHT, Message
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, STRING, VECTOR, VOID, Type
 
 # These are the same in both languages.
@@ -184,18 +184,20 @@ class Calls(Expressions):
         name, target = self._message_parts(at, arguments)
         self._warn_if_read_only(at, target)
         current, result = self.light_variable(at, LIGHT), list[Node]([literal(at, 0.0)])
-        for number, light in enumerate(self.environment.lights, 1):
-            for key, variable in light.parameters.items():
-                if variable.type.equivalent(target.type) and not (isinstance(name, Constant) and name.values != (key,)):
-                    is_light = self.operate(at, "==", current, literal(at, float(number)))
-                    matches = self.operate(at, "&&", is_light, self.operate(at, "==", name, literal(at, key)))
-                    fetch = Series(
-                        at, FLOAT, [typed.Assign(at, target.type, target, reference(at, variable)), literal(at, 1.0)]
-                    )
-                    result.append(typed.Choice(at, FLOAT, matches, fetch, result[-1]))
+        offered = ((key, each.type) for light in self.environment.lights for key, each in light.parameters.items())
+        for key, type in dict.fromkeys(offered):
+            if type.equivalent(target.type) and not (isinstance(name, Constant) and name.values != (key,)):
+                asked = self.environment.messages[current.variable]
+                is_there, value = asked.setdefault((key, type), Message(Variable("", FLOAT), Variable("", type)))
+                is_found = self.operate(at, "&&", current, reference(at, is_there))
+                matches = self.operate(at, "&&", is_found, self.operate(at, "==", name, literal(at, key)))
+                fetch = typed.Assign(at, target.type, target, reference(at, value))
+                result.append(
+                    typed.Choice(at, FLOAT, matches, Series(at, FLOAT, [fetch, literal(at, 1.0)]), result[-1])
+                )
         return result[-1]
 
-    def light_variable(self, at: Token, name: str) -> Node:
+    def light_variable(self, at: Token, name: str) -> typed.Reference:
         """The library declares its own, so that calling it from a shader's light loop disturbs nothing."""
         own = self.scopes.find(name) if at.source.is_bundled else None
         return reference(at, own) if isinstance(own, Variable) and own.at else self.environment.use(at, name)

@@ -179,13 +179,18 @@ class Statements(Calls):
         return block(at, *start, typed.Loop(at, VOID, "for", store(current, literal(at, 1.0)), test, step, turn), stop)
 
     def _receive(self, at: Token, light: Light, position: Node, category: Node | None) -> Node:
-        """Runs the light and sets L, Cl and Ol. Its value says whether the light is of the category."""
+        """Runs the light and sets L, Cl, Ol and the messages. Its value says whether the light is of the category."""
         results = {name: reference(at, variable) for name, variable in light.parameters.items()}
         values: dict[str, Node] = {
             name: results.get(name) or literal(at, float(name == "Ol")) for name in ("L", "Cl", "Ol")
         }
         values["L"] = self.operate(at, "*", values["L"], literal(at, -1.0))
         stores = [store(self.light_variable(at, name), value) for name, value in values.items()]
+        for (name, type), message in self.environment.messages[self.light_variable(at, LIGHT).variable].items():
+            is_there = name in results and results[name].type == type
+            stores.append(store(reference(at, message.is_there), literal(at, float(is_there))))
+            if is_there:
+                stores.append(store(reference(at, message.value), results[name]))
         matches: Node = literal(at, 1.0)
         if category:
             matches = self.call_library(at, "_in_category", [results.get("__category") or literal(at, ""), category])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from batchshade.frontend.osl import typed
 from batchshade.frontend.osl.conversions import convert, literal
@@ -14,7 +16,7 @@ from batchshade.frontend.rsl.details import Details
 from batchshade.frontend.rsl.lights import Light
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum
-from batchshade.types import COLOR, FLOAT, GLOBALS, INT, POINT, VECTOR, VOID
+from batchshade.types import COLOR, FLOAT, GLOBALS, INT, POINT, VECTOR, VOID, Type
 
 INTERPOLATED = (Metadatum("interpolated", INT, (1,)),)
 
@@ -33,6 +35,13 @@ _TYPES |= {"s": FLOAT, "t": FLOAT, "L": VECTOR, "E": POINT, LIGHT: FLOAT, DRAWS:
 _UNIFORM = ("time", "dtime", "E", LIGHT, DRAWS)
 
 
+class Message(NamedTuple):
+    """Where a light loop leaves a parameter of the present light, for `lightsource`."""
+
+    is_there: Variable
+    value: Variable
+
+
 class Environment:
     """What the checkers of a shader and of the library functions that it calls have in common."""
 
@@ -47,6 +56,8 @@ class Environment:
         self.details.varying |= {each for name, each in self.globals.items() if name not in _UNIFORM}
         self.used: set[Variable] = set()
         self.written: set[Variable] = set()
+        # What is asked for, by the variable that counts a loop's lights, then by the parameter's name and type.
+        self.messages = defaultdict[Variable, dict[tuple[str, Type], Message]](dict)
         self.kind = self.name = ""
         self.has_direction = False
         self._lights = lights
@@ -55,7 +66,7 @@ class Environment:
     def lights(self) -> list[Light]:
         return [Light(instance) for instance in self._lights()]
 
-    def use(self, at: Token, name: str) -> Node:
+    def use(self, at: Token, name: str) -> typed.Reference:
         self.used.add(self.globals[name])
         return reference(at, self.globals[name])
 
