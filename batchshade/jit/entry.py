@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from batchshade.jit.abi import Resources, Signature, Word
+from typing import NamedTuple
+
+from batchshade.jit.abi import Resources, Signature, Storage, Word
 from batchshade.jit.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
 from batchshade.jit.emit import Emitter
 from batchshade.jit.emit_values import BLOCK, Unit
@@ -40,6 +42,14 @@ def converted(code: Instructions, value: Operand, kind: str) -> Operand:
     return code.cast({"double": "fptrunc", "i8": "uitofp"}.get(element, "sitofp"), value, "float")
 
 
+class _Array(NamedTuple):
+    """Where output scalars go: one, or the three that lie side by side."""
+
+    word: int
+    storage: Storage
+    scalars: slice
+
+
 class _Entry:
     """A full packet of consecutive points in plain arrays is read and written as vectors; any other, lane by lane.
 
@@ -53,7 +63,11 @@ class _Entry:
         self.code, self.once = self.emitter.code, self.emitter.once
         self.start, self.count = self.once("i64", Word.START), self.once("i64", Word.COUNT)
         self.indices = self.once("ptr", Word.INDICES)
-        self._first_output_word = Word.FIRST_INPUT + 2 * len(signature.inputs)
+        self._points = self.code.slot("ptr")
+        self._arrays, index = list[_Array](), 0
+        while index < len(signature.outputs):
+            storage, word = signature.outputs[index], Word.FIRST_INPUT + 2 * (len(signature.inputs) + index)
+            self._arrays.append(_Array(word, storage, slice(index, index := index + (storage.step or 1))))
 
     def emit(self) -> None:
         code, emitter, top = self.code, self.emitter, self.code.label()
@@ -77,25 +91,32 @@ class _Entry:
         code.do("ret i32 0")
         code.finish(f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
 
-    def _point(self, lane: Operand, ahead: int = 0) -> Operand:
+    def _find_points(self) -> None:
+        """For a packet that is not plain: the numbers of its points, and then those of the next packet."""
+        code, length = self.code, 2 * self.width
+        staged = code.slot("i32", length)
+
+        def stage(lane: Operand) -> None:
+            position = code.intrinsic("smin", code.binary("add", self.done, lane), code.binary("sub", self.count, 1))
+            # A dense launch reads a word that is there, and ignores it.
+            listed = code.load("i32", code.select(self.is_dense, BLOCK, code.at(self.indices, "i32", position)))
+            in_a_row = code.cast("trunc", code.binary("add", self.start, position), "i32")
+            code.store(code.select(self.is_dense, in_a_row, listed), code.at(staged, "i32", lane))
+
+        is_short = code.compare("slt", code.binary("sub", self.count, self.done), length)
+        is_staged = code.binary("or", self.is_dense, is_short)
+        code.store(code.select(is_staged, staged, code.at(self.indices, "i32", self.done)), self._points)
+        code.either(is_staged, lambda: code.repeat(i64(length), stage))
+
+    def _point(self, lane: Operand) -> Operand:
         code = self.code
-        position = code.binary("add", code.binary("add", self.done, ahead), lane)
-        position = code.intrinsic("smin", position, code.binary("sub", self.count, 1))
-        # A dense launch reads a word that is there, and ignores it.
-        listed = code.load("i32", code.select(self.is_dense, BLOCK, code.at(self.indices, "i32", position)))
-        return code.select(self.is_dense, code.binary("add", self.start, position), code.cast("zext", listed, "i64"))
+        return code.cast("zext", code.load("i32", code.at(code.load("ptr", self._points), "i32", lane)), "i64")
 
-    def _address(self, word: int, point: Operand) -> Operand:
-        return self.code.at(self.once("ptr", word), "i8", self.code.binary("mul", point, self.once("i64", word + 1)))
-
-    def _prefetch(self, point: Operand, input_words: list[int]) -> None:
-        """A sparse batch's rows are too far apart for the processor to foresee."""
-        first, outputs, words, index = self._first_output_word, self.signature.outputs, list(input_words), 0
-        while index < len(outputs):
-            words.append(first + 2 * index)
-            index += outputs[index].step or 1
-        for word in words:
-            self.code.prefetch(self._address(word, point))
+    def _address(self, word: int, storage: Storage, point: Operand) -> Operand:
+        code, base = self.code, self.once("ptr", word)
+        if storage.step:
+            return code.at(base, ELEMENTS[storage.dtype], code.binary("mul", point, storage.step))
+        return code.at(base, "i8", code.binary("mul", point, self.once("i64", word + 1)))
 
     def _read_uniform_inputs(self) -> None:
         for index, param in enumerate(self.function.params):
@@ -115,10 +136,12 @@ class _Entry:
         types = [vector(ELEMENTS[storage.dtype] if storage else "i32", width) for _, storage, _ in inputs]
         loaded, staged = ([code.slot(type_) for type_ in types] for _ in range(2))
 
+        streams = [(word, storage) for _, storage, word in inputs if storage] + [each[:2] for each in self._arrays]
+
         def as_vectors() -> None:
             for (_, storage, word), type_, slot in zip(inputs, types, loaded, strict=True):
                 if storage:
-                    code.store(self._read_row(type_, self._address(word, self.first), storage.step), slot)
+                    code.store(self._read_row(type_, self._address(word, storage, self.first), storage.step), slot)
                 else:
                     first = code.splat(code.cast("trunc", self.first, "i32"), width)
                     code.store(code.binary("add", first, numbers("i32", range(width))), slot)
@@ -127,12 +150,15 @@ class _Entry:
             point = self._point(lane)
             for (_, storage, word), type_, slot in zip(inputs, types, staged, strict=True):
                 element = element_of(type_)
-                value = code.load(element, self._address(word, point)) if storage else code.cast("trunc", point, "i32")
+                address = storage and self._address(word, storage, point)
+                value = code.load(element, address) if address else code.cast("trunc", point, "i32")
                 code.store(value, code.at(slot, element, lane))
-            if width > 1:
-                self._prefetch(self._point(lane, ahead=width), [word for _, storage, word in inputs if storage])
+            ahead = self._point(code.binary("add", lane, width))
+            for word, storage in streams if width > 1 else ():  # sparse rows are too far apart to be foreseen
+                code.prefetch(self._address(word, storage, ahead))
 
         def lane_by_lane() -> None:
+            self._find_points()
             code.repeat(i64(width), one_lane)
             for type_, source, slot in zip(types, staged, loaded, strict=True):
                 code.store(code.load(type_, source), slot)
@@ -174,33 +200,32 @@ class _Entry:
         return code.cast("zext", code.bits(value), "i8") if result.kind == "b" else value
 
     def _write_outputs(self, values: list[Operand]) -> None:
-        code, outputs = self.code, self.signature.outputs
-        first_word = self._first_output_word
+        code = self.code
 
         def as_vectors() -> None:
-            index = 0
-            while index < len(outputs):
-                address = self._address(first_word + 2 * index, self.first)
-                if outputs[index].step == 3:
-                    code.store_interleaved(values[index : index + 3], address)
+            for word, storage, scalars in self._arrays:
+                address = self._address(word, storage, self.first)
+                if storage.step == 3:
+                    code.store_interleaved(values[scalars], address)
                 else:
-                    code.store(values[index], address)
-                index += outputs[index].step
+                    code.store(values[scalars.start], address)
 
         def lane_by_lane() -> None:
             staged = [self._staged(value) for value in values]
 
             def one_lane(lane: Operand) -> None:
                 point = self._point(lane)
-                for index, (value, slot) in enumerate(zip(values, staged, strict=True)):
-                    scalar = code.load(element_of(value.type), code.at(slot, element_of(value.type), lane))
-                    code.store(scalar, self._address(first_word + 2 * index, point))
+                for word, storage, scalars in self._arrays:
+                    element, address = ELEMENTS[storage.dtype], self._address(word, storage, point)
+                    for place, slot in enumerate(staged[scalars]):
+                        code.store(code.load(element, code.at(slot, element, lane)), code.at(address, element, place))
 
             code.repeat(self.lanes, one_lane)
 
-        if all(storage.step for storage in outputs):
+        if all(each.storage.step for each in self._arrays):
             code.either(self.is_plain, as_vectors, lane_by_lane)
         else:
+            code.either(self.is_plain, self._find_points)
             lane_by_lane()
 
     def _staged(self, value: Operand) -> Operand:
@@ -227,6 +252,7 @@ class _Entry:
 
         def append_all() -> None:
             staged = self._staged(handles)
+            code.either(self.is_plain, self._find_points)
             code.repeat(self.lanes, lambda lane: append(lane, staged))
 
         code.either(code.any(code.compare("ne", handles, 0)), append_all)

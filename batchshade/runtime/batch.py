@@ -44,7 +44,9 @@ class Batch:
         self.userdata, self.attributes, self.transforms = userdata or {}, attributes or {}, transforms or {}
         self.shape: tuple[int, ...] | None = None
         rays = _ONE_RAY_TYPE.get(raytype) if type(raytype) is str else None
-        self.columns = {"raytype": [rays] if rays else columns_of("raytype", _ray_bits(raytype), INT)}
+        self.columns: dict[str, list[Column]] = {
+            "raytype": [rays] if rays else columns_of("raytype", _ray_bits(raytype), INT)
+        }
         lengths = set() if rays else {len(column) for column in self.columns["raytype"] if column.ndim}
         for name, value in inputs.items():
             self.columns[name] = _plain(name, value, lengths) or _checked(name, value, lengths)
