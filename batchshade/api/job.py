@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
 LEAST_SHARE = 1 << 11  # points worth handing to another thread
+_MOST_THREADS = max(32, os.cpu_count() or 1)
 
 
 class Job:
@@ -70,7 +72,7 @@ class Job:
             self.variant.kernel(self.signature, self.host.check_deadline)
         elif self.engine == "auto" and not self.kernel():
             self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
-        threads = min(threads, self.flags.on // LEAST_SHARE)
+        threads = min(threads, self.flags.on // LEAST_SHARE, _MOST_THREADS)
         if threads > 1 and (kernel := self.kernel()) and kernel.is_self_contained and not self.result.stats:
             self._run_as_a_team(kernel, threads)
         elif threads > 1:

@@ -25,6 +25,11 @@ def test_a_fault_is_listed_at_its_first_point_though_that_point_had_to_run_again
     assert (error.point, error.count) == (0, 3) and "[3]" in error.text
 
 
+def test_half_a_character_as_a_colour_space_is_a_fault_like_any_other_name(engine):
+    (error,) = shader('out = transformc(substr("é", 0, 1), "rgb", color(u))[0];').shade(U, engine=engine).log
+    assert "unknown color space" in error.text
+
+
 def test_the_range_check_can_be_switched_off_and_still_clamps(engine):
     group = bs.Group(
         shader("out = c[int(u)];", "color c = { 1, 2, 3 }, output float out = 0").layer(), checks=bs.Checks(range=False)

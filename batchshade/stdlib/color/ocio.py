@@ -9,7 +9,9 @@ import numpy as np
 
 from batchshade.lanes import Bool, Depends, Float, Service, Vec, ask
 from batchshade.lanes.host import Column
+from batchshade.stdlib.formatting import to_bytes
 from batchshade.stdlib.interning import text_of
+from batchshade.stdlib.lookups import positions_by_number
 from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.stdlib.values import Str
 
@@ -17,7 +19,7 @@ _STEP = 1e-3  # of the finite differences, in points
 
 
 def _space(name: int) -> str:
-    text = text_of(name)
+    text = to_bytes(text_of(name)).decode(errors="replace")
     return "scene_linear" if text in ("rgb", "RGB") else text
 
 
@@ -26,8 +28,8 @@ def _converted(host: Any, sources: Column, targets: Column, *channels: Column) -
 
     colors, known = np.stack(channels, axis=1), np.zeros(len(sources), np.int32)
     firsts, pairs = distinct_rows([sources, targets])
-    for pair, first in enumerate(firsts):
-        rows = pairs == pair
+    for first, rows in zip(firsts, positions_by_number(pairs), strict=True):
+        host.check_deadline()
         image = OpenImageIO.ImageBuf(colors[rows][np.newaxis])
         result = OpenImageIO.ImageBufAlgo.colorconvert(image, _space(sources[first]), _space(targets[first]), False)
         if not result.geterror():

@@ -14,7 +14,7 @@ from batchshade.stdlib.noise.perlin import perlin_noise
 from batchshade.stdlib.noise.simplex import simplex_noise
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import Operand, call_op, op
-from batchshade.stdlib.values import Str, convert, scalars_of
+from batchshade.stdlib.values import Str, convert, fits, scalars_of
 from batchshade.types import FLOAT, INT, STRING, VECTOR, Type
 
 _POSITIONS = ("float", "float, float", "point", "point, float")
@@ -58,7 +58,7 @@ def _gabor_options(call: Call, start: int, is_gabor: Bool) -> GaborOptions:
     values: dict[str, Any] = {name: default for name, (_, default) in _GABOR_OPTIONS.items()}
     for name, given in call.options(start).items():
         wanted = _GABOR_OPTIONS[name][0] if name in _GABOR_OPTIONS else None
-        if wanted and (given.type.equivalent(wanted) or (given.type, wanted) == (INT, FLOAT)):
+        if wanted and fits(given.type, wanted):
             value = convert(given.get(), wanted)
             values[name] = value if wanted == INT else value.value
         elif name:
