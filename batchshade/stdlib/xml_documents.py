@@ -15,10 +15,9 @@ MOST_FILE_BYTES = 1 << 26
 _LITERAL = r"""(?:"[^"]*+"?|'[^']*+'?)"""
 _QUERY_TOKEN = re.compile(rf"\s+|{_LITERAL}|.")
 _NAME = r"(?:\*|[-.\w\x80-\U0010ffff]++)"
-# What can multiply a query's cost: a named axis, and a predicate that looks beyond a node's children and attributes.
-_COSTLY = re.compile(
-    rf"{_LITERAL}|(?P<step>::\s*+{_NAME}(?::{_NAME}|\s*+\((?:{_LITERAL}|\s)*+\))?)"
-    rf"|(?P<predicate>\[)(?!(?:{_LITERAL}|[^\[\]/:])*+\])"
+_QUERY_PART = re.compile(
+    rf"{_LITERAL}|(?P<step>[a-z][a-z-]*+\s*+::\s*+{_NAME}(?::{_NAME}|\s*+\((?:{_LITERAL}|\s)*+\))?)|[a-z][a-z-]*+"
+    rf"|(?P<slashes>/++)(?=\s*+[@.*\w\x80-\U0010ffff])|/++|[\[\]]"
 )
 _GO_ON = "batchshade-go-on"
 # Under these lxml adds functions, such as a padding of any length, that XPath 1.0 does not have.
@@ -69,7 +68,7 @@ class Node(NamedTuple):
 
 def document(name: str) -> Node:
     """From the file, if the name ends in `.xml`; otherwise the name is the XML."""
-    if not name.endswith(".xml"):
+    if name[-4:].lower() != ".xml":
         return _parsed(to_bytes(name))
     path = Path(name)
     try:
@@ -116,6 +115,20 @@ def _from_the_top(query: str) -> str:
 
 
 def _with_checks(query: str) -> str:
-    """libxml2 can be stopped only by a function that it calls, so costly parts gain a predicate that is always true."""
-    check = f"[{_GO_ON}()]"
-    return _COSTLY.sub(lambda part: check * bool(part["predicate"]) + part[0] + check * bool(part["step"]), query)
+    """libxml2 can be stopped only by a function that it calls, in a predicate that is always true.
+
+    Those go where costs multiply: on a step with a named axis, and on the paths and predicates inside a predicate.
+    """
+    check, depth = f"[{_GO_ON}()]", 0
+
+    def checked(part: re.Match[str]) -> str:
+        nonlocal depth
+        is_inside = depth > 0
+        depth += (part[0] == "[") - (part[0] == "]")
+        if part["step"]:
+            return f"self::node(){check}/" * is_inside + part[0] + check
+        if part["slashes"]:
+            return f"/self::node(){check}" * is_inside + part[0]
+        return check * (is_inside and part[0] == "[") + part[0]
+
+    return _QUERY_PART.sub(checked, query)

@@ -45,10 +45,13 @@ def test_queries_start_at_the_document_and_list_their_matches_in_order(engine):
     assert not out.log
 
 
-def test_a_name_that_ends_in_xml_is_a_file_and_is_read_afresh(engine, tmp_path):
-    file = tmp_path / "scene.xml"
+@pytest.mark.parametrize(
+    ("file_name", "encoding"), [("scene.xml", "utf-8"), ("a.XML", "utf-8-sig"), ("a.xml", "utf-16")]
+)
+def test_a_name_that_ends_in_xml_is_a_file_and_is_read_afresh(engine, tmp_path, file_name, encoding):
+    file = tmp_path / file_name
     for name in ("old", "new"):
-        file.write_text(f"<a name='{name}'/>")
+        file.write_text(f"<a name='{name}'/>", encoding)
         assert listed(engine, str(file), "a")["names"].tolist() == [f"{name} "]
 
 
@@ -68,11 +71,20 @@ def test_values_convert_or_leave_the_destination_alone(engine):
     assert out["text"].tolist() == ["warm", "", ""]
 
 
-@pytest.mark.parametrize("query", ["//b" + "[count(//b" * 6 + ")]" * 6, "//b" + "/following::*/preceding::*" * 99])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "//b[count(//c) + count(../c)]",
+        "//b[following::c]",
+        "//b" + "[(..)[b" * 6 + "[c]" + "]]" * 6,
+        "//b" + "/following::*/preceding::*" * 99,
+    ],
+    ids=range(4),
+)
 def test_a_costly_query_yields_to_the_timeout_and_stops(engine, query):
     before = set(threading.enumerate())
     with pytest.raises(bs.ShadeError, match="timeout"):
-        listed(engine, f"<a>{'<b/>' * 2000}</a>", query, timeout=0.3)
+        listed(engine, f"<a>{'<b/>' * 200_000}</a>", query, timeout=0.3)
     for thread in set(threading.enumerate()) - before:
         if thread.name == "dict_find":
             thread.join(30)

@@ -124,10 +124,41 @@ def query_from_both_ends(query):
     (rig,) = select(top, "//rig")
     with contextlib.suppress(InputError):
         select(top, query)
-    found = [node.item for node in select(rig, query)]
-    with contextlib.suppress(etree.XPathError):
+    try:
+        found = [node.item for node in select(rig, query)]
+    except InputError:
+        found = None
+    try:
         plain = rig.item.xpath(query, namespaces=rig.prefixes)
+    except (etree.XPathError, ValueError):
+        plain = None
+    if found is not None or (isinstance(plain, list) and len(query) < 500):  # the checks use up some of its depth
         assert found == [item[1] if isinstance(item, tuple) else item for item in plain]
+    return "refused" if found is None else "accepted"
+
+
+_GRAMMAR = {
+    "P": ["S", "S", "/S", "//S", "S/S", "P//S", "(P)[E]", "P | P", "id('key')/S"],
+    "S": ["T", "T", "..", ".", "@*", "@n", "A::T", "A :: T[E]", "T[E]", "T[E][E]"],
+    "A": ["self", "child", "parent", "attribute", "ancestor", "descendant", "following", "preceding-sibling"],
+    "T": ["*", "*", "light", "x:light", "x:*", "node()", "text( )"],
+    "E": ["1", "2", "last()", "P", "P", "count(P)", "-E", "E*E", "E or E", "P=P", "P!='/['", "(/)"],
+}
+
+
+def derived(random, form, depth=0):
+    """Each capital is replaced by one of its forms; the first forms end the recursion."""
+    return "".join(
+        derived(random, random.choice(_GRAMMAR[each][: 2 if depth > 5 else None]), depth + 1)
+        if each.isupper()
+        else each
+        for each in form
+    )
+
+
+def damage_query(random, samples):
+    damage, query = with_characters([*"[]()/@*|.:'\"$-, ", "//", "::", "[//*]", "/following::*"]), derived(random, "P")
+    return query if random.random() < 0.3 else damage(random, [query, *samples])
 
 
 QUERIES = fuzzing.Target(
@@ -140,7 +171,7 @@ QUERIES = fuzzing.Target(
         "id('key')/../child::x:*[contains(translate(., 'ab', 'c'), substring(concat(/, ..), 2))]",
     ],
     query_from_both_ends,
-    with_characters([*"[]()/@*|.:'\"$-, ", "//", "::", "[//*]", "/following::*"]),
+    damage_query,
 )
 
 
