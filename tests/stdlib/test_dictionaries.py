@@ -72,19 +72,19 @@ def test_values_convert_or_leave_the_destination_alone(engine):
 
 
 @pytest.mark.parametrize(
-    "query",
+    ("count", "query"),
     [
-        "//b[count(//c) + count(../c)]",
-        "//b[following::c]",
-        "//b" + "[(..)[b" * 6 + "[c]" + "]]" * 6,
-        "//b" + "/following::*/preceding::*" * 99,
+        (200_000, "//b[count(//c) + count(../c)]"),
+        (200_000, "//b[following::c]"),
+        (100, "//b" + "[(..)[b" * 6 + "[c]" + "]]" * 6),
+        (2000, "//b" + "/following::*/preceding::*" * 99),
     ],
     ids=range(4),
 )
-def test_a_costly_query_yields_to_the_timeout_and_stops(engine, query):
+def test_a_costly_query_yields_to_the_timeout_and_stops(engine, count, query):
     before = set(threading.enumerate())
     with pytest.raises(bs.ShadeError, match="timeout"):
-        listed(engine, f"<a>{'<b/>' * 200_000}</a>", query, timeout=0.3)
+        listed(engine, f"<a>{'<b/>' * count}</a>", query, timeout=0.3)
     for thread in set(threading.enumerate()) - before:
         if thread.name == "dict_find":
             thread.join(30)
