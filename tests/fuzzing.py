@@ -3,9 +3,12 @@
 A test file defines a `Target` and calls `check` on a few hundred inputs; tools/fuzz.py runs any number.
 """
 
+import faulthandler
 import multiprocessing
+import os
 import resource
 import signal
+import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -108,6 +111,9 @@ def results(target, seeds):
             while seeds and any(reader.poll(1) for _ in range(_STALL_SECONDS)):
                 yield seeds[0], *reader.recv()
                 seeds = seeds[1:]
+            if seeds:
+                os.kill(child.pid, signal.SIGABRT)
+                child.join(10)
             failure = "stall"
         except EOFError:
             child.join()
@@ -117,7 +123,7 @@ def results(target, seeds):
             child.join()
             reader.close()
         if seeds:
-            yield seeds[0], failure, "The process gave no answer."
+            yield seeds[0], failure, "The process gave no answer. Its stack is on standard error."
             seeds = seeds[1:]
 
 
@@ -126,6 +132,8 @@ def _work(target, seeds, writer):
         raise OutOfTime
 
     signal.signal(signal.SIGPROF, interrupt)
+    faulthandler.enable(sys.__stderr__)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
     resource.setrlimit(resource.RLIMIT_DATA, (inherited + _MEMORY_BYTES, resource.RLIM_INFINITY))
     for seed in seeds:

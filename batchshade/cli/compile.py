@@ -1,8 +1,9 @@
-"""`batchshade compile`: OSL, RSL or Python to `.oso`, with the flags of oslc."""
+"""`batchshade compile`: a shader in any language to `.oso`, with the flags of oslc."""
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 from dataclasses import dataclass, field
 
@@ -16,7 +17,8 @@ from batchshade.ir.network import Instance
 USAGE = """\
 usage: batchshade compile [options] FILE ...
 
-A .sl file is RenderMan Shading Language, a .py file is run as Python for its shader, and any other is OSL.
+A .sl file is RenderMan Shading Language, a .mtlx file is MaterialX, a .py file is run as Python for its shader,
+and any other is OSL.
 Options take one dash or two.
   -o FILE         write here, rather than to NAME.oso, where NAME is the shader's name
   -IFOLDER        also look here for #include files
@@ -35,7 +37,9 @@ Options take one dash or two.
   -O0, -O1, -O2, -O, -Wall, -buffer
                   accepted, with no effect: shaders are optimised when they are linked"""
 
-_WITH_VALUE = ("MF", "MT", "o", "light", "I", "D", "U")
+_WITH_VALUE = ("o", "light")
+# The value of one of these may also be in the same word.
+_WITH_JOINED_VALUE = ("MF", "MT", "I", "D", "U")
 _RULE_FLAGS = ("M", "MM", "MD", "MMD")
 _SWITCHES = (*_RULE_FLAGS, "h", "q", "v", "E", "Werror", "embed-source", "O", "O0", "O1", "O2", "Wall", "buffer")
 _LONG_NAMES = {
@@ -81,9 +85,7 @@ def _parse(argv: list[str]) -> _Options:
             options.files.append(word)
         elif flag in _SWITCHES:
             options.switches.add(flag)
-        elif name := next(
-            (each for each in _WITH_VALUE if flag == each or (each not in ("o", "light") and flag.startswith(each))), ""
-        ):
+        elif name := flag if flag in _WITH_VALUE else next(filter(flag.startswith, _WITH_JOINED_VALUE), ""):
             value = flag[len(name) :] or next(words, "")
             if not value:
                 raise InputError(f"option '{word}' needs a value")
@@ -103,24 +105,25 @@ def _parse(argv: list[str]) -> _Options:
 
 
 def _compile(file: str, options: _Options) -> None:
-    switches, text = options.switches, read_text(file)
+    switches = options.switches
     settings = osl.Settings(
         include_dirs=options.include_dirs, defines=options.defines, warnings_are_errors="Werror" in switches
     )
-    result = _translate(text, file, options, settings)
+    result = _translate(file, options, settings)
     if "q" not in switches:
         for warning in result.warnings:
             print(warning, file=sys.stderr)
+    path, _ = frontend.split_material(file)
     if "v" in switches:
-        print("\n".join(f"Read {path}" for path in (file, *result.dependencies)))
+        print("\n".join(f"Read {each}" for each in (path, *result.dependencies)))
     if switches.intersection(_RULE_FLAGS):
-        _write_rule(file, result.dependencies, options)
+        _write_rule(path, result.dependencies, options)
     if isinstance(result, osl.Compiled):
         output, compiled = options.values.get("o", f"{result.program.name}.oso"), oso.write(result.program)
-        if os.path.exists(output) and os.path.samefile(output, file):
+        if os.path.exists(output) and os.path.samefile(output, path):
             raise InputError(f"'{output}' is the source: the compiled shader would overwrite it")
         if "embed-source" in switches:
-            compiled += f"%preprocessed_source\n{_preprocess(text, file, settings).text}"
+            compiled += f"%preprocessed_source\n{_preprocess(file, settings).text}"
         write_text(output, compiled)
         if "q" not in switches:
             print(f"Compiled {file} -> {output}")
@@ -128,23 +131,25 @@ def _compile(file: str, options: _Options) -> None:
         print(result.text, end="")
 
 
-def _translate(text: str, file: str, options: _Options, settings: osl.Settings) -> osl.Compiled | osl.Preprocessed:
+def _translate(file: str, options: _Options, settings: osl.Settings) -> osl.Compiled | osl.Preprocessed:
     if options.switches & {"E", "M", "MM"}:
-        return _preprocess(text, file, settings)
-    if file.lower().endswith((".py", ".mtlx")):
+        return _preprocess(file, settings)
+    if frontend.split_material(file)[0].lower().endswith((".py", ".mtlx")):
         return osl.Compiled(frontend.load(file, include_dirs=options.include_dirs), (), ())
     programs = [frontend.load(frontend.find(name), include_dirs=options.include_dirs) for name in options.lights]
     lights = [Instance(program.name, program) for program in programs]
-    return frontend.compile_source(text, file, frontend.language_of(file), lights or None, **settings)
+    return frontend.compile_source(read_text(file), file, frontend.language_of(file), lights or None, **settings)
 
 
-def _preprocess(text: str, file: str, settings: osl.Settings) -> osl.Preprocessed:
-    if file.lower().endswith(".py"):
-        return osl.Preprocessed(text, (), ())
-    if file.lower().endswith(".mtlx"):
+def _preprocess(file: str, settings: osl.Settings) -> osl.Preprocessed:
+    path, material = frontend.split_material(file)
+    if path.lower().endswith(".mtlx"):
         from batchshade.frontend import materialx
 
-        return osl.Preprocessed(materialx.source(file), (), ())
+        return osl.Preprocessed(materialx.source(path, material, settings["include_dirs"]), (), ())
+    text = read_text(file)
+    if file.lower().endswith(".py"):
+        return osl.Preprocessed(text, (), ())
     if frontend.language_of(file) == "osl":
         return osl.preprocess_source(text, file, **settings)
     from batchshade.frontend import rsl
@@ -152,11 +157,15 @@ def _preprocess(text: str, file: str, settings: osl.Settings) -> osl.Preprocesse
     return rsl.preprocess_source(text, file, **settings)
 
 
+def _for_make(path: str) -> str:
+    return re.sub(r"[ \t#]", r"\\\g<0>", path).replace("$", "$$")
+
+
 def _write_rule(file: str, dependencies: tuple[str, ...], options: _Options) -> None:
     stem, values = os.path.splitext(file)[0], options.values
     listed = [path for path in dependencies if options.switches & {"M", "MD"} or path != osl.STDOSL]
-    needs = " \\\n  ".join(path.replace(" ", "\\ ") for path in (file, *listed))
-    rule = f"{values.get('MT') or values.get('o') or stem + '.oso'}: {needs}\n"
+    needs = " \\\n  ".join(map(_for_make, (file, *listed)))
+    rule = f"{values.get('MT') or _for_make(values.get('o', stem + '.oso'))}: {needs}\n"
     if "MF" in values or not options.switches & {"M", "MM"}:
         write_text(values.get("MF", f"{stem}.d"), rule)
     else:

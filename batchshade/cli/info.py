@@ -19,7 +19,9 @@ from batchshade.types import Type
 
 def run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="batchshade info", description=__doc__, allow_abbrev=False)
-    parser.add_argument("shaders", nargs="+", metavar="SHADER", help="a .oso, .osl, .sl or .py file")
+    parser.add_argument(
+        "shaders", nargs="+", metavar="SHADER", help=f"a file that ends in {' or '.join(frontend.EXTENSIONS)}"
+    )
     parser.add_argument("-v", "--v", action="store_true", help="list metadata too")
     parser.add_argument("-p", "--p", default="", metavar="FOLDERS", help="where to look, separated as in PATH")
     parser.add_argument("-I", "--I", action="append", default=[], metavar="FOLDER", help="look here for #include files")

@@ -18,11 +18,17 @@ from batchshade.ir.shader import Program
 _IMPLIED = (".oso", ".osl", ".sl", ".mtlx")
 EXTENSIONS = (*_IMPLIED, ".py")
 LANGUAGES = ("osl", "rsl")
-_MATERIALX = re.compile(r"(?P<file>.*\.mtlx)(?:#(?P<material>[\w:/]+))?", re.IGNORECASE | re.DOTALL)
+_MATERIALX = re.compile(r"(?P<file>.*\.mtlx)#(?P<material>[\w:/]+)", re.IGNORECASE | re.DOTALL)
+
+
+def split_material(name: str) -> tuple[str, str]:
+    """The file and the material in `FILE.mtlx#MATERIAL`. Any other name is all file."""
+    document = _MATERIALX.fullmatch(name)
+    return (document["file"], document["material"]) if document else (name, "")
 
 
 def is_shader_file(file: str) -> bool:
-    return file.lower().endswith(EXTENSIONS) or _MATERIALX.fullmatch(file) is not None
+    return split_material(file)[0].lower().endswith(EXTENSIONS)
 
 
 def language_of(file: str) -> str:
@@ -50,12 +56,12 @@ def load(
     lights: Sequence[Instance] | None = None,
 ) -> Program:
     """Compile or read the shader in a file, as its extension says."""
-    file = os.fspath(path)
+    file, material = split_material(os.fspath(path))
     extension = os.path.splitext(file)[1].lower()
-    if document := _MATERIALX.fullmatch(file):
+    if extension == ".mtlx":
         from batchshade.frontend import materialx
 
-        return materialx.load(document["file"], document["material"] or "", include_dirs)
+        return materialx.load(file, material, include_dirs)
     if extension in (".osl", ".sl"):
         settings = osl.Settings(include_dirs=include_dirs, defines=defines)
         return compile_source(read_text(file), file, language_of(file), lights, **settings).program
@@ -70,8 +76,9 @@ def load(
 
 def find(name: str, folders: Iterable[str] = ()) -> str:
     """The file that a shader's name stands for, with or without its extension, in `folders` or the current one."""
-    if (document := _MATERIALX.fullmatch(name)) and document["material"]:
-        return f"{find(document['file'], folders)}#{document['material']}"
+    file, material = split_material(name)
+    if material:
+        return f"{find(file, folders)}#{material}"
     endings = ("",) if name.lower().endswith(EXTENSIONS) else _IMPLIED
     folders = [*filter(None, folders), ""]
     for folder in folders:

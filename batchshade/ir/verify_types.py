@@ -15,7 +15,7 @@ LOOPS = ("for", "while", "dowhile")
 # A triple is t, a struct is r, and an array is the capital of its element.
 _LETTERS = {"int": "i", "float": "f", "matrix": "m", "string": "s", "closure": "c", "struct": "r"}
 
-# The instructions that the language's syntax compiles to, which the op table gives no signatures.
+# The instructions that the op table gives no signatures, which are mostly those that the syntax compiles to.
 _SYNTAX = {
     name: pattern
     for names, pattern in {
@@ -38,6 +38,8 @@ _SYNTAX = {
         "mod": "iii|f[if]{2}|t[ift]{2}",
         "neg": "ii|ff|tt|mm",
         "compl": "ii",
+        "degrees radians": "f[if]|t[ift]",
+        "clamp": "iiii|f[if]{3}|t[ift]{3}",
         "bitand bitor xor shl shr and or": "iii",
         "eq neq": "i(?:[ift]{2}|[ifm]{2}|ss|ci)",
         "lt le gt ge": "i[if]{2}",

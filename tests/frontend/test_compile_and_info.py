@@ -63,6 +63,12 @@ def test_makefile_rules(run):
     assert "stdosl.h" in Path("rule.d").read_text()
 
 
+def test_a_files_name_stays_a_name_in_a_rule(capsys):
+    Path("a b#$(c).osl").write_text("shader a() {}")
+    assert main(["compile", "-MM", "a b#$(c).osl"]) == 0
+    assert capsys.readouterr().out == "a\\ b\\#$$(c).oso: a\\ b\\#$$(c).osl\n"
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [

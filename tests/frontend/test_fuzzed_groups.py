@@ -34,7 +34,9 @@ def find(name):
 
 
 def from_text(text):
-    return bs.Group.from_network(group_text.read(text, "fuzzed.oslgroup", find))
+    group = bs.Group.from_network(group_text.read(text, "fuzzed.oslgroup", find))
+    group.to_text()
+    return group
 
 
 def from_saved(text):

@@ -61,11 +61,17 @@ def checked(shader):
 
 
 def from_osl(text):
-    return checked(bs.compile(text, "fuzzed.osl"))
+    shader = checked(bs.compile(text, "fuzzed.osl"))
+    if "#" in text:
+        osl.preprocess_source(text)
+    return shader
+
+
+LAMP = bs.compile('light lamp(float power = 2; color tint = u) { illuminate(point "shader" P) Cl = Ps; }', "lamp.sl")
 
 
 def from_rsl(text):
-    shader = checked(bs.compile(text, "fuzzed.sl"))
+    shader = checked(bs.compile(text, "fuzzed.sl", lights=[LAMP.layer(power=3)] if "lightsource" in text else None))
     checked(for_path_tracing(bs.Group(shader.layer()).network).layers[-1])
     return shader
 

@@ -7,7 +7,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["rsl.md", "python-shaders.md", "formats.md"])
+@pytest.mark.parametrize("page", ["language.md", "rsl.md", "python-shaders.md", "formats.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert examples

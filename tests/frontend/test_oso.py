@@ -92,6 +92,7 @@ def test_writing_gives_the_hints_that_osl_needs():
         ("lt		$tmp1", "lt		$const1", 17, "writes to a constant"),
         ("lt		$tmp1 u", "lt		$tmp1 open", 17, "cannot take"),
         ("lt		", "sin		", 17, "cannot take"),
+        ("lt		", "clamp		", 17, "cannot take"),
         ("lt		", "lesser		", 17, "unknown instruction"),
         ("$tmp1 u", "$tmp1 w", 17, "unknown symbol 'w'"),
         ('"wrr"', '"wr"', 17, "has 3 arguments"),

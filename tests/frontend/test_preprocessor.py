@@ -66,6 +66,11 @@ def test_version_and_callers_defines():
     assert preprocessed("OSL_VERSION OSL_VERSION_MINOR TWICE(SCALE) M_E", defines=defines) == "11506 15 2.5 2.5 M_E"
 
 
+def test_the_no_break_spaces_of_code_copied_from_a_page_are_spaces():
+    source = '#define\xa0a\xa01\n\xa0\xa0a\xa0"\xa0"'
+    assert osl.preprocess_source(source).text.split("\n")[1] == '  1 "\xa0"'
+
+
 def test_has_include():
     assert preprocessed('#if __has_include(<color4.h>) && !__has_include("absent.h")\nyes\n#endif') == "yes"
 

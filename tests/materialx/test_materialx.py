@@ -113,6 +113,7 @@ def test_each_of_several_materials_can_be_named_and_all_are_baked(capsys):
     assert sorted(os.listdir("out")) == ["grey_base_color.png", "steel_metalness.png"]
     assert main(["shade", "a.mtlx#steel", "--print", "-o", "out_metalness", "null"]) == 0
     assert "out_metalness : 1" in capsys.readouterr().out
+    assert main(["compile", "-embed-source", "a.mtlx#steel"]) == 0 and bs.load("steel.oso").name == "steel"
 
 
 def test_a_document_with_no_material_gives_its_output():
@@ -142,6 +143,14 @@ RECURSIVE = """<nodedef name="ND_again" node="again"><output name="out" type="co
 <output name="out" type="color3" nodename="inner" /></nodegraph><again name="map" type="color3" />"""
 
 
+def nested(depth):
+    each = """<nodedef name="ND_{0}" node="{0}"><output name="out" type="float" /></nodedef>
+    <nodegraph name="NG_{0}" nodedef="ND_{0}"><{1} name="i" type="float" />
+    <output name="out" type="float" nodename="i" /></nodegraph>"""
+    kinds = [f"kind{level}" for level in range(depth)]
+    return '<kind0 name="top" type="float" />' + "".join(map(each.format, kinds, [*kinds[1:], "constant"]))
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -152,6 +161,7 @@ RECURSIVE = """<nodedef name="ND_again" node="again"><output name="out" type="co
         ('\n<imag name="map" type="color3" />' + material(FROM_MAP), r"a\.mtlx:4: error: .*did you mean 'image'"),
         (ADD.format("map", "b") + ADD.format("b", "map") + material(FROM_MAP), "form a cycle"),
         (RECURSIVE + material(FROM_MAP), "form a cycle"),
+        (nested(5000), "nest more than 100 deep"),
         ('<xi:include href="a.mtlx" />', "includes itself"),
         ('<xi:include href="b.mtlx" />', r"cannot read 'b\.mtlx'"),
     ],

@@ -1,6 +1,7 @@
 """Finding what a material draws on, and what is wrong there, before the generator can trip over it.
 
-It ignores a connection to nothing, and overflows its stack on a cycle. Faults elsewhere in the document do no harm.
+It ignores a connection to nothing, and overflows its stack on a cycle or on deep nesting. Faults elsewhere in the
+document do no harm.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from batchshade.errors import CompileError, did_you_mean
 from batchshade.frontend.materialx.document import Document, Element
 
 MOST_ELEMENTS = 100_000
+DEEPEST_GRAPHS = 100
 
 
 def checked_upstream(document: Document, start: Element) -> list[Element]:
@@ -29,11 +31,19 @@ def checked_upstream(document: Document, start: Element) -> list[Element]:
         elements[path], needs[path] = element, [source.getNamePath() for source in sources]
         pending += sources
     try:
-        graphlib.TopologicalSorter(needs).prepare()
+        order = list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
         cycle = error.args[1]
         message = f"the connections form a cycle: {' -> '.join(cycle)}"
         raise CompileError.at(document.locate(elements[cycle[0]]), message) from None
+    depths: dict[str, int] = {}
+    for path in order:
+        is_node = isinstance(elements[path], mx.Node)
+        # A node draws on an output only where that is of the graph that implements it.
+        inner = (depths[each] + (is_node and isinstance(elements[each], mx.Output)) for each in needs[path])
+        depths[path] = max(inner, default=0)
+    if depths[start.getNamePath()] > DEEPEST_GRAPHS:
+        raise CompileError.at(document.locate(start), f"its nodes' graphs nest more than {DEEPEST_GRAPHS} deep")
     return list(elements.values())
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from batchshade.errors import Location
 
 _TOKEN = re.compile(
-    r"""(?:[ \t\f\v]+|//[^\n]*|/\*.*?\*/)*+
+    r"""(?:[ \t\f\v\xa0]+|//[^\n]*|/\*.*?\*/)*+
     (?: (?P<name>[A-Za-z_]\w*)
       | (?P<newline>\n|\Z)
       | (?P<number>0[xX]\w+|\.?[0-9](?:[eE][-+]|[\w.])*+)
