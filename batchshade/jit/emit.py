@@ -33,6 +33,7 @@ from batchshade.lanes.graph import size as statement_count
 
 WORTH_A_TEST = 10  # statements; a shorter stretch runs even if no lane needs it
 _ROUNDS_A_CHARGE = 256
+_MOST_LOOPS_COUNTED_FAST = 30
 MOST_STORES_IN_A_BLOCK = 40  # LLVM's time on a basic block grows with their square
 
 
@@ -52,6 +53,7 @@ class Emitter(ValueEmitter):
         self._targets: dict[Compound, _Target] = {}
         self._resume = self.pause  # where the nearest lanes are waiting, for when the active ones run out
         self._rounds: Operand | None = None
+        self._counted_loops = 0
         self._may_be_empty = False
         self._depth = 0
 
@@ -207,8 +209,11 @@ class Emitter(ValueEmitter):
         if self._rounds is None:
             self._rounds = code.slot("i32")
             code.slots.append(f"store i32 0, {self._rounds}")
-        rounds = code.binary("add", code.load("i32", self._rounds), 1)
-        code.store(rounds, self._rounds)
+        self._counted_loops += 1
+        # LLVM's time grows with the cube of the loops that share a counter in a register.
+        how = "volatile" if self._counted_loops > _MOST_LOOPS_COUNTED_FAST else ""
+        rounds = code.binary("add", code.load("i32", self._rounds, how), 1)
+        code.store(rounds, self._rounds, how)
         onward, charge = code.label(), code.label()
         code.branch(
             code.compare("ne", code.binary("and", rounds, _ROUNDS_A_CHARGE - 1), 0), onward, charge, likely=True

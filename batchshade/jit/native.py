@@ -75,7 +75,9 @@ class NativeCode:
             if code is None:
                 code = generate(self._text, self._target)
                 cache.write(self._key, code)
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine_for(self._target))
+            # llvmlite's memory manager keeps code and constants together. LLVM's may put them out of each other's
+            # reach, and then aborts the process.
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine_for(self._target), use_lmm=True)
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             self.address: int = engine.get_function_address("kernel")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
@@ -42,6 +42,7 @@ class Survey:
     # Arrays that are too costly to hold as separate values, if they are long; and, of the rest, those that vary.
     indexed_in_memory: set[Symbol] = field(default_factory=set)
     computed_arrays: set[Symbol] = field(default_factory=set)
+    element_writes: Counter[Symbol] = field(default_factory=Counter)
     in_loop: set[int] = field(default_factory=set)
     # Globals and other state shared between layers.
     reads: set[str] = field(default_factory=set)
@@ -89,6 +90,7 @@ def _survey_arrays(program: Program, facts: Survey) -> None:
     read_anywhere, copied_to = set(), defaultdict[Symbol, list[Symbol]](list)
     for instruction in program.code:
         op, args = instruction.op, instruction.args
+        facts.element_writes.update(args[:1] if op == "aassign" else ())
         if op == "aref" and args[2].kind is not Kind.CONST:
             read_anywhere.add(args[1])
         elif op == "aassign" and args[1].kind is not Kind.CONST:

@@ -130,14 +130,23 @@ class Flow:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
         self._trail: list[tuple[Variable, Nodes, Origin]] = []
+        self._latest_start = 0
 
     def write(self, variable: Variable, nodes: Nodes) -> None:
-        self._trail.append((variable, variable.nodes, self.builder.origin))
+        # A long array is filled an element at a time, and only its state before the first write need be kept.
+        is_repeat = len(self._trail) > self._latest_start and self._trail[-1][0] is variable
+        if not (is_repeat and variable.type.is_array):
+            self._trail.append((variable, variable.nodes, self.builder.origin))
         variable.nodes = nodes
+
+    def _start(self) -> int:
+        """A place in the trail to roll back to."""
+        self._latest_start = len(self._trail)
+        return self._latest_start
 
     def open(self, owner: object = None, resumes_at: float = 0) -> Target:
         """The owner's variables that are not read from instruction `resumes_at` on are left out of the merge."""
-        return Target(self.builder.open_scope(), len(self._trail), owner, resumes_at)
+        return Target(self.builder.open_scope(), self._start(), owner, resumes_at)
 
     def jump(self, target: Target) -> None:
         if not self.builder.reachable:
@@ -167,7 +176,7 @@ class Flow:
         """Lanes where the condition holds run the arm, and go to the target."""
 
         def run() -> None:
-            start = len(self._trail)
+            start = self._start()
             arm()
             self.jump(then)
             self._roll_back(start)

@@ -26,7 +26,7 @@ def test_a_fault_is_listed_at_its_first_point_though_that_point_had_to_run_again
 
 
 def test_half_a_character_as_a_colour_space_is_a_fault_like_any_other_name(engine):
-    (error,) = shader('out = transformc(substr("é", 0, 1), "rgb", color(u))[0];').shade(U, engine=engine).log
+    (error,) = shader('out = luminance(transformc(substr("é", 0, 1), "rgb", color(u)));').shade(U, engine=engine).log
     assert "unknown color space" in error.text
 
 

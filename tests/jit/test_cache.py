@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -79,3 +81,19 @@ def test_the_files_used_longest_ago_make_room(folder, monkeypatch):
     cache.read("a")
     cache.write("c", bytes(1000))
     assert sorted(file.name for file in folder.iterdir()) == ["a", "c"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it arranges the address space as Linux hands it out")
+def test_a_kernel_loads_where_free_memory_is_gigabytes_apart():
+    program = """
+import mmap, batchshade as bs
+table = ", ".join(map(str, range(20_000)))
+big = bs.compile(f"shader big(output float x = 0) {{ float a[20000] = {{ {table} }}; x = a[int(u)]; }}")
+big.shade(bs.Batch(u=[1, 2]), engine="jit")
+# Leave gaps that fit the code but not the table, and put a long stretch between them and any that is larger.
+near = [mmap.mmap(-1, 1 << 15) for _ in range(10_000)]
+far = [mmap.mmap(-1, 1 << 33, mmap.MAP_PRIVATE, 0), *(mmap.mmap(-1, 1 << 15) for _ in range(1000))]
+del near[::2]
+print(big.shade(bs.Batch(u=[5.0, 19_999.0]), engine="jit")["x"].tolist())
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).stdout.strip() == b"[5.0, 19999.0]"
