@@ -1,18 +1,22 @@
-"""The folder of a job's finished tiles, with a record of what they were made from."""
+"""The folder of a job's finished tiles, with a record of what they were made from.
+
+Each file starts with a checksum, and nothing is parsed that fails it.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
+import io
 import json
 import os
 import pickle
 import shutil
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -23,7 +27,8 @@ from batchshade.runtime.textures import Textures
 from batchshade.tiles.image_files import Question, version_of
 from batchshade.tiles.work import Tile
 
-_RECORD, _LOCK, _LOG = "inputs.json", "lock", "#log"
+_RECORD, _LOCK = "inputs", "lock"
+_CHECKSUM_BYTES = 4
 
 
 def digest(value: Any) -> str:
@@ -41,6 +46,7 @@ class Store:
     def __init__(self, folder: Path, inputs: Mapping[str, Any], textures: Textures, *, resume: bool) -> None:
         self.folder, self._textures, self._resume = folder, textures, resume
         self._inputs = {label: digest(value) for label, value in inputs.items()}
+        self._job = digest(self._inputs)
         self._images: dict[Question, str] = {}
         self._lock = FileLock(folder / _LOCK, timeout=0)
         self.finished: set[int] = set()
@@ -58,7 +64,7 @@ class Store:
             on_failure.callback(self._lock.release)
             if self._resume and (self.folder / _RECORD).exists():
                 self._check_record()
-                self.finished = {int(path.stem) for path in self.folder.glob("[0-9]*.npz") if _is_whole(path)}
+                self._find_finished()
             else:
                 self._discard()
                 self._write_record()
@@ -82,36 +88,48 @@ class Store:
             self._write_record()
 
     def save(self, number: int, tile: Tile) -> None:
-        arrays: dict[str, Any] = {**tile.arrays, _LOG: np.frombuffer(json.dumps(tile.log).encode(), np.uint8)}
-        with self._writing(f"{number}.npz") as file:
-            np.savez(file, **arrays)
+        contents = io.BytesIO()
+        contents.write(f"{json.dumps([list(tile.arrays), tile.log])}\n".encode())
+        for array in tile.arrays.values():
+            np.save(contents, array)
+        self._write(f"{number}.tile", contents.getvalue(), self._job)
         self.finished.add(number)
         if Log(tile.log).errors:
             self._faulty.add(number)
 
     def load(self, number: int) -> Tile:
-        with np.load(self.folder / f"{number}.npz") as file:
-            arrays = dict(file)
-        entries = (LogEntry(*fields) for fields in json.loads(arrays.pop(_LOG).tobytes()))
+        contents = io.BytesIO(self._read(f"{number}.tile", self._job))
+        names, log = json.loads(contents.readline())
+        entries = (LogEntry(*fields) for fields in log)
+        arrays = {name: np.load(contents) for name in names}
         return Tile(arrays, [entry._replace(location=Location(*entry.location)) for entry in entries])
 
-    @contextlib.contextmanager
-    def _writing(self, name: str) -> Iterator[IO[bytes]]:
+    def _write(self, name: str, contents: bytes, job: str = "") -> None:
         with open(partial := self.folder / f"{name}.part", "wb") as file:
-            yield file
+            file.writelines([_checksum(job + name, contents), contents])
         os.replace(partial, self.folder / name)
 
+    def _read(self, name: str, job: str = "") -> bytes:
+        data = path.read_bytes() if (path := self.folder / name).is_file() else b""
+        checksum, contents = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+        if checksum != _checksum(job + name, contents):
+            raise InputError(f"cannot resume: '{path}' is damaged")
+        return contents
+
+    def _find_finished(self) -> None:
+        """A damaged tile is made again. A power cut can leave a file that was renamed but never written."""
+        for path in self.folder.glob("*.tile"):
+            with contextlib.suppress(InputError):
+                self._read(path.name, self._job)
+                self.finished.add(int(path.stem))
+
     def _write_record(self) -> None:
-        with self._writing(_RECORD) as file:
-            file.write(json.dumps({"inputs": self._inputs, "images": list(self._images.items())}).encode())
+        self._write(_RECORD, json.dumps([self._inputs, list(self._images.items())]).encode())
 
     def _check_record(self) -> None:
-        try:
-            record = json.loads((self.folder / _RECORD).read_bytes())
-            self._images = {Question(*question): version for question, version in record["images"]}
-            changed = [label for label, value in self._inputs.items() if record["inputs"].get(label) != value]
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise InputError(f"cannot resume: '{self.folder / _RECORD}' is damaged") from None
+        inputs, images = json.loads(self._read(_RECORD))
+        self._images = {Question(*question): version for question, version in images}
+        changed = [label for label, value in self._inputs.items() if inputs.get(label) != value]
         for question, version in self._images.items():
             if version_of(question, self._textures) != version:
                 changed.append(f"the texture '{question.name}'")
@@ -121,10 +139,6 @@ class Store:
             )
 
 
-def _is_whole(path: Path) -> bool:
-    """A power cut can leave a file that was renamed but never written."""
-    try:
-        with zipfile.ZipFile(path) as file:
-            return path.stem.isdecimal() and file.testzip() is None
-    except (zipfile.BadZipFile, EOFError):
-        return False
+def _checksum(label: str, contents: bytes) -> bytes:
+    """The label keeps a file from passing for another, or for one of another job."""
+    return zlib.crc32(contents, zlib.crc32(os.fsencode(label))).to_bytes(_CHECKSUM_BYTES)

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import threading
 from pathlib import Path
@@ -118,7 +119,7 @@ def interrupted():
 
 
 def test_resuming_shades_only_what_is_missing_or_damaged(interrupted):
-    Path("out/.test.tiles/1.npz").write_bytes(b"")
+    Path("out/.test.tiles/1.tile").write_bytes(b"")
     bs.bake(textured(), "out", 8, renderer=(renderer := Interrupting()), tile_rows=1, resume=True)
     assert sorted(renderer.rows) == [1, 5, 6, 7] and os.listdir("out") == ["test_out.png"]
     bs.bake(textured(), "whole", 8, renderer=Interrupting())
@@ -136,7 +137,7 @@ def test_resuming_refuses_changed_inputs_and_keeps_the_tiles(interrupted):
     write_image("0.exr", np.zeros((9, 9, 1)))
     with pytest.raises(bs.InputError, match=r"cannot resume: the texture '0\.exr' changed"):
         resume(textured())
-    assert len(list(Path("out/.test.tiles").glob("*.npz"))) == 5
+    assert len(list(Path("out/.test.tiles").glob("*.tile"))) == 5
 
 
 def test_an_interruption_stops_an_endless_loop_on_another_thread(engine):
@@ -153,6 +154,17 @@ def test_an_interruption_stops_an_endless_loop_on_another_thread(engine):
     with pytest.raises(KeyboardInterrupt):
         bs.bake(source, "out", 2, renderer=Waiting(), tile_rows=1, threads=2, engine=engine)
     assert not os.listdir("out")
+
+
+def test_a_forked_child_writes_exr_after_its_parent_has():
+    def bake():
+        bs.bake(ramps(), "out", 64, format="exr")
+
+    bake()
+    child = multiprocessing.get_context("fork").Process(target=bake, daemon=True)
+    child.start()
+    child.join(100)
+    assert child.exitcode == 0
 
 
 def test_two_bakes_cannot_write_the_same_files_at_once():

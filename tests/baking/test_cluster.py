@@ -90,11 +90,11 @@ def test_a_missing_texture_is_reported_from_the_clients_view(client, bake):
 def test_a_killed_client_is_resumed(client, bake):
     Path("hold").touch()
     with subprocess.Popen([sys.executable, "-c", JOB, client.scheduler.address]) as process:
-        while process.poll() is None and len(list(Path("out").glob("*/*.npz"))) < 3:
+        while process.poll() is None and len(list(Path("out").glob("*/*.tile"))) < 3:
             time.sleep(0.01)
         process.kill()
     assert process.returncode == -signal.SIGKILL and os.listdir("out") == [".a.tiles"]
-    finished = {path.stem for path in Path("out").glob("*/*.npz")}
+    finished = {path.stem for path in Path("out").glob("*/*.tile")}
     os.remove("hold")
     os.remove("rows")
     resumed = bake("out", cluster=client, resume=True)
