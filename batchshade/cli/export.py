@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from batchshade.api import Group
+from batchshade.api.sources import GROUP_EXTENSION
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.layers import network_of
 from batchshade.cli.shade.options import Options
@@ -15,7 +16,6 @@ from batchshade.errors import InputError
 from batchshade.export import SUFFIXES, export
 from batchshade.export.processors import SYSTEMS
 from batchshade.runtime.renderer import Renderer
-from batchshade.stdlib.call import Checks
 
 _GROUP_FLAGS = (
     *("layer", "param", "shader", "expr", "group", "connect", "entry", "groupname", "inbuffer"),
@@ -64,15 +64,14 @@ def run(argv: list[str]) -> int:
         return 0
     line = CommandLine(rest)
     line.given = [
-        f._replace(name="group") if not f.name and f.operands[0].endswith(".oslgroup") else f for f in line.given
+        f._replace(name="group") if not f.name and f.operands[0].endswith(GROUP_EXTENSION) else f for f in line.given
     ]
     for flag in line.given:
         if flag.name not in ("", *_GROUP_FLAGS):
             parser.error(f"the flag '{flag.name}' has no meaning for export")
     options = Options(line)
-    checks = Checks(*(options.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
     exported = export(
-        Group.from_network(network_of(line, options), checks=checks),
+        Group.from_network(network_of(line, options), checks=options.checks),
         given.target,
         outputs=given.output,
         name=given.name,

@@ -51,7 +51,8 @@ class Preview:
         if not names:
             raise InputError(f"there is nothing to show: '{root_of(network).name}' sets neither Ci nor an output")
         self._on_ball = [name for name in names if _goes_on_ball(network, name)]
-        self._maps = [named_map(network, name) for name in names if name not in self._on_ball]
+        defaults = {each.name: each for each in default_maps(network)} if outputs is None else {}
+        self._maps = [defaults.get(name) or named_map(network, name) for name in names if name not in self._on_ball]
         self._v_up = is_materialx(network)
 
     def draw(self) -> Picture:

@@ -13,6 +13,7 @@ from batchshade.api import variant
 from batchshade.cli import main
 from batchshade.cli.shade import preview as command
 from batchshade.display.ball import Ball
+from batchshade.ir import oso
 
 
 def test_outputs_are_found_and_shown_side_by_side():
@@ -122,6 +123,15 @@ def test_notebooks_get_pictures_and_tables_in_which_text_stays_text():
     ]
     for tag in ("b", "script", "i", "u", "em", "q"):
         assert f"&lt;{tag}&gt;" in "".join(pages) and f"<{tag}>" not in "".join(pages)
+
+
+def test_names_from_a_oso_file_and_errors_stay_text_in_notebooks():
+    text = 'shader MARK(output float MARK_out = 0) { MARK_out = texture("MARK", u, v); }'
+    Path("<tag>.oso").write_text(oso.write(bs.compile(text, "MARK.osl").program).replace("MARK", "<tag>"))
+    source = bs.load("<tag>.oso")
+    for each in source, bs.Group(source.layer(), name="<tag>"), source.shade(bs.Batch.grid(2, 2)):
+        page = each._repr_html_()
+        assert "<tag" not in page and re.search("<figcaption>.*tag.*<pre>&lt;tag&gt;", page, re.DOTALL)
 
 
 def test_the_manuals_examples_run():

@@ -1,10 +1,14 @@
 """Exported objects, linked into C programs by the system's compiler, against the JIT."""
 
+import re
+
 import numpy as np
 import pytest
 from shading import shader
 
 import batchshade as bs
+from batchshade.export import export
+from batchshade.ir import oso
 
 COUNT = 101
 RANDOM = np.random.default_rng(7)
@@ -127,6 +131,30 @@ def test_names_and_strings_stay_text(workshop):
     program = bs.compile(text, 'a"*/\n#error.osl')
     group = bs.Group(program.layer('*/\n#error "'), name="*/ #error")
     assert printed_by_c(workshop, group) == group.shade(bs.Batch(u=U)).log.printed
+
+
+@pytest.mark.parametrize("target", ["object", "llvm", "asm", "ptx"])
+def test_no_name_of_any_kind_becomes_code(workshop, target):
+    """A .oso file can give names that no source could."""
+    source = """
+        struct pair { float MARK_field; };
+        closure color MARK_closure(float x) [[ int builtin = 1 ]];
+        shader MARK_shader(float MARK_knob = 1, float MARK_data = 0 [[ int interpolated = 1 ]],
+                           output pair MARK_out = {0}, output float MARK_float = 0) {
+            getattribute("MARK_attribute", MARK_float);
+            MARK_out.MARK_field = texture("MARK_texture", u, MARK_data, "subimage", "MARK_subimage") * MARK_knob;
+            MARK_float += length(transform("MARK_space", P));
+            Ci = MARK_closure(u) + diffuse(N, "MARK_option", v);
+        }"""
+    awkward = "*/MARK;@$(/*"
+    (file := workshop.folder / "a.oso").write_text(oso.write(bs.compile(source).program).replace("MARK_", awkward))
+    layer = bs.load(file).layer(f"{awkward}\n", **{f"{awkward}knob": bs.Interactive(2.0)})
+    exported = export(group := bs.Group(layer, name=awkward), target)
+    code = re.sub(r'"[^"\n]*"', "", exported.header) + exported.code.decode("latin-1")
+    assert "MARK_knob" in code and not re.search(r"/MARK|MARK;", code)
+    if target == "object":
+        workshop.export(group)
+        assert workshop.run("(void)args; fputs(test_textures->name, stdout);") == f"{awkward}texture".encode()
 
 
 def test_the_id_of_a_string_that_the_group_lacks_is_the_same_in_c(workshop):
