@@ -17,6 +17,7 @@ from batchshade.baking.bands import LOST, BandShader
 from batchshade.baking.encoding import Encoding
 from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, root_of, with_data
 from batchshade.baking.mesh import UDIMS_ACROSS, UDIMS_UP, Mesh
+from batchshade.baking.mesh_files import load_mesh
 from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, MeshSurface, Texels
 from batchshade.baking.writing import FORMATS, ImageWriter, TextureWriter
@@ -201,8 +202,6 @@ def _maps(group: Group, outputs: Iterable[str] | str | None, data: Iterable[str]
 
 def _mesh(mesh: Mesh | FilePath | None, part: str | None) -> Mesh | None:
     if isinstance(mesh, str | os.PathLike):
-        from batchshade.baking.mesh_files import load_mesh
-
         return load_mesh(mesh, part)
     if part is not None:
         raise InputError(f"the part '{part}' needs a mesh file to be taken from")

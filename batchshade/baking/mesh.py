@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchshade.errors import InputError
+from batchshade.meshes.parts import bounds, check_numbers
 
 UDIMS_ACROSS, UDIMS_UP = 10, 100
 # A triangle may overhang a square by this much without counting as in the next.
@@ -42,14 +43,12 @@ class Mesh:
 
     def udims(self) -> list[int]:
         """The squares that the triangles' bounds reach into."""
-        return sorted(
-            {
-                1001 + u + UDIMS_ACROSS * v
-                for left, bottom, right, top in np.unique(self._squares(), axis=0).tolist()
-                for v in range(max(0, bottom), min(top + 1, UDIMS_UP))
-                for u in range(max(0, left), min(right + 1, UDIMS_ACROSS))
-            }
-        )
+        left, bottom, right, top = np.add(self._squares(), (0, 0, 1, 1)).clip(0, (UDIMS_ACROSS, UDIMS_UP) * 2).T
+        # Summed along both axes, these count the triangles in each square.
+        steps = np.zeros((UDIMS_UP + 1, UDIMS_ACROSS + 1), np.int64)
+        for v, u, sign in (bottom, left, 1), (bottom, right, -1), (top, left, -1), (top, right, 1):
+            np.add.at(steps, (v, u), sign)
+        return [1001 + int(number) for number in np.flatnonzero(steps.cumsum(0).cumsum(1)[:-1, :-1])]
 
     def outside_udims(self) -> int:
         """How many triangles reach where no UDIM number does."""
@@ -57,7 +56,7 @@ class Mesh:
         return int(((squares < 0) | (squares >= (UDIMS_ACROSS, UDIMS_UP) * 2)).any(axis=1).sum())
 
     def _squares(self) -> Any:
-        low, high = self.uvs.min(axis=1), self.uvs.max(axis=1)
+        low, high = bounds(self.uvs)
         margin = np.minimum(_OVERHANG, (high - low) / 2)
         return np.floor(np.hstack([low + margin, high - margin]).clip(-1, UDIMS_UP)).astype(np.int64)
 
@@ -70,6 +69,5 @@ def _rows(name: str, values: ArrayLike, width: int, count: int | None = None) ->
         raise InputError(f"a mesh's {name} must be an array of numbers") from None
     if array.shape[1:] != (width,) or count not in (None, len(array)):
         raise InputError(f"a mesh's {name} must have the shape ({count or 'vertices'}, {width}), not {array.shape}")
-    if not np.isfinite(array).all():
-        raise InputError(f"a mesh's {name} must be finite, and row {np.isfinite(array).all(axis=1).argmin()} is not")
+    check_numbers(f"a mesh's {name}", array)
     return array

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_AT_ONCE = 1 << 20  # spans or texels, however much the triangles overlap
+_MOST_RUNS, _MOST_SPANS = 1 << 20, 1 << 15  # in memory at once
 
 
 def rasterize(corners: NDArray[np.float64], width: int, rows: range) -> NDArray[np.int32]:
@@ -16,20 +16,29 @@ def rasterize(corners: NDArray[np.float64], width: int, rows: range) -> NDArray[
     Two triangles compute their shared edge from the same ends in the same order, so no texel falls between them.
     """
     corners = np.take_along_axis(corners, np.argsort(corners[..., 1], axis=1)[..., None], axis=1)
-    owners = np.full(len(rows) * width, -1, np.int32)
+    step = max(1, _MOST_RUNS // (width * width.bit_length()))
+    return np.vstack([_owners(corners, width, rows[top : top + step]) for top in range(0, len(rows), step)])
+
+
+def _owners(corners: NDArray[np.float64], width: int, rows: range) -> NDArray[np.int32]:
+    """A span is marked as the two runs of 2**n texels at its ends, so that overlapping triangles cost no more."""
+    runs = np.full((width.bit_length(), len(rows) * width), -1, np.int32)
     first, stop = (np.ceil(corners[:, end, 1]).clip(rows.start, rows.stop).astype(np.intp) for end in (0, 2))
     for triangle, y in _counted_out(first, stop):
-        top, middle, bottom = corners[triangle].transpose(1, 0, 2)
+        top, middle, bottom = corners.take(triangle, axis=0).transpose(1, 0, 2)
         is_upper = (y < middle[:, 1])[:, None]
-        long, short = (
-            _x_at(y, top, bottom),
-            _x_at(y, np.where(is_upper, top, middle), np.where(is_upper, middle, bottom)),
-        )
+        long = _x_at(y, top, bottom)
+        short = _x_at(y, np.where(is_upper, top, middle), np.where(is_upper, middle, bottom))
         left, right = (np.ceil(end(long, short)).clip(0, width).astype(np.intp) for end in (np.minimum, np.maximum))
-        start = (y - rows.start) * width
-        for span, texel in _counted_out(start + left, start + right):
-            owners[texel] = triangle[span]
-    return owners.reshape(len(rows), width)
+        spans = np.flatnonzero(left < right)
+        levels = np.frexp(right[spans] - left[spans])[1] - 1
+        row = (levels * len(rows) + y[spans] - rows.start) * width
+        for start in left[spans], right[spans] - (1 << levels):
+            np.maximum.at(runs.ravel(), row + start, triangle[spans].astype(np.int32))
+    for level in range(len(runs) - 1, 0, -1):
+        for half in runs[level - 1], runs[level - 1, 1 << level - 1 :]:
+            np.maximum(half, runs[level, : len(half)], out=half)
+    return np.array(runs[0]).reshape(len(rows), width)
 
 
 def _x_at(y: NDArray[np.intp], start: NDArray[np.float64], end: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -42,7 +51,7 @@ def _counted_out(
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
     """Every number in each of the ranges, beside the index of its range."""
     counts = stop - first
-    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _MOST_AT_ONCE)) + 1
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _MOST_SPANS)) + 1
     for indices in np.split(np.arange(len(counts)), cuts):
         own = counts[indices]
         yield np.repeat(indices, own), np.arange(own.sum()) + np.repeat(first[indices] - (np.cumsum(own) - own), own)

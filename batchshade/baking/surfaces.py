@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from batchshade.baking.mesh import UDIMS_ACROSS, Mesh
 from batchshade.baking.raster import nearest_covered, rasterize
 from batchshade.errors import InputError
+from batchshade.meshes.parts import LARGEST, bounds
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import Dual
 
@@ -39,9 +40,8 @@ class Texels(NamedTuple):
     def to_uv(self, udim: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The scale and offset from pixel coordinates."""
         up, across = divmod(udim - 1001, UDIMS_ACROSS)
-        return np.array([1 / self.width, (-1 if self.v_up else 1) / self.height]), np.array(
-            [across, up + self.v_up], float
-        )
+        scale = np.array([1 / self.width, (-1 if self.v_up else 1) / self.height])
+        return scale, np.array([across, up + self.v_up], float)
 
     def uv(self, udim: int, x: NDArray[Any], y: NDArray[Any]) -> tuple[Dual, Dual]:
         scale, offset = self.to_uv(udim)
@@ -93,24 +93,27 @@ class MeshSurface:
         across = np.cross(sides[:, 0], sides[:, 1])
         self._area = float(np.linalg.norm(across, axis=1).sum() / 2)
         steps = mesh.uvs[:, 1:].astype(float) - mesh.uvs[:, :1]
-        kept = np.abs(np.linalg.det(steps)) > 1e-20
+        determinants = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
+        kept = np.abs(determinants) > 1e-20
         if not kept.any():
             raise InputError("the mesh's UVs cover no area: unwrap it before baking")
         self._uvs, self._flat = mesh.uvs[kept], _unit(across[kept])
-        self._v_range = self._uvs[..., 1].min(axis=1), self._uvs[..., 1].max(axis=1)
+        self._least, self._most = (each.T.copy() for each in bounds(self._uvs))
         normals = np.zeros((len(self._flat), 3, 3), np.float32) if mesh.normals is None else _unit(mesh.normals[kept])
         normals = np.where(normals.any(axis=2, keepdims=True), normals, self._flat[:, None])
         values = np.concatenate([mesh.positions[kept], normals], axis=2).astype(float)
-        slopes = np.linalg.solve(steps[kept], values[:, 1:] - values[:, :1])
+        adjugates = steps[kept, ::-1, ::-1].swapaxes(1, 2) * ((1, -1), (-1, 1))
+        slopes = (adjugates / determinants[kept, None, None]) @ (values[:, 1:] - values[:, :1])
         # For P and N side by side: the value at the first corner, the slope along u, and the slope along v.
-        self._linear = np.concatenate([values[:, :1], slopes], axis=1).astype(np.float32)
+        self._linear = np.concatenate([values[:, :1], slopes.clip(-LARGEST, LARGEST)], axis=1, dtype=np.float32)
 
     def cover(self, band: Band, texels: Texels) -> Coverage:
         """A texel outside the triangles is padded by shading the nearest one inside, which may be in another band."""
         rows = range(max(0, band.rows.start - self._padding), min(texels.height, band.rows.stop + self._padding))
         scale, offset = texels.to_uv(band.udim)
         low, high = sorted(np.array([rows.start, rows.stop]) * scale[1] + offset[1])
-        near = np.flatnonzero((self._v_range[1] >= low) & (self._v_range[0] <= high))
+        near = np.flatnonzero((self._most[1] >= low) & (self._least[1] <= high))
+        near = near[(self._most[0, near] >= offset[0]) & (self._least[0, near] <= offset[0] + 1)]
         corners = (self._uvs[near] - offset) / scale
 
         def owners(at: tuple[float, float]) -> NDArray[np.int32]:
@@ -138,7 +141,7 @@ class MeshSurface:
 
     def _points(self, triangle: NDArray[np.intp], u: Dual, v: Dual) -> tuple[Batch, Floats | None]:
         first, along_u, along_v = self._linear.take(triangle, axis=0).transpose(1, 0, 2)
-        corner = self._uvs[:, 0].take(triangle, axis=0)
+        corner = self._uvs.take(triangle, axis=0)[:, 0]
         values = first + along_u * (u.value - corner[:, 0])[:, None] + along_v * (v.value - corner[:, 1])[:, None]
         dPdu, dPdv, normal = along_u[:, :3], along_v[:, :3], _unit(values[:, 3:])
         batch = Batch(

@@ -12,7 +12,7 @@ from batchshade.api.flatten import ARGUMENTS, ENTRY_WORDS, MOST_ENTRIES, flatten
 from batchshade.api.lane_kernel import Columns, aligned_rows, consecutive, word
 from batchshade.api.result import Result
 from batchshade.errors import ShadeError
-from batchshade.jit.kernel import address_of
+from batchshade.jit.abi import address_of
 from batchshade.lanes import Int
 from batchshade.runtime.closures import Closures
 

@@ -92,10 +92,8 @@ class Ward(Lobe):
 
     def __init__(self, view: View, normal: Vec, tangent: Vec, along: Float, across: Float) -> None:
         self.frame = Frame.along(unit(normal), tangent)
-        self.outgoing, self.along, self.across = (
-            self.frame.local(view.outgoing),
-            *(maximum(each, 1e-4) for each in (along, across)),
-        )
+        self.outgoing = self.frame.local(view.outgoing)
+        self.along, self.across = maximum(along, 1e-4), maximum(across, 1e-4)
         self.roughness = maximum(self.along, self.across)
 
     def albedo(self) -> Vec:

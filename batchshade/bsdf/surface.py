@@ -90,12 +90,9 @@ class Bsdf:
         self._palette = Palette.of(
             (each for _, tape in result.tapes for each in tape.layouts), len(self._entries.words)
         )
-        for name, value, type_ in (
-            ("outgoing", outgoing, VECTOR),
-            ("backfacing", backfacing, INT),
-            ("blur", blur, FLOAT),
-        ):
-            self._set(name, name, value, type_)
+        self._set("outgoing", "outgoing", outgoing, VECTOR)
+        self._set("backfacing", "backfacing", backfacing, INT)
+        self._set("blur", "blur", blur, FLOAT)
 
     def albedo(self) -> Floats:
         """The fraction of the light from `outgoing` that is scattered."""
@@ -132,7 +129,8 @@ class Bsdf:
 
     def _ask(self, question: Any, record: Any) -> Columns:
         answers = Columns(record, self._size)
-        _kernel(self._palette, question).bind([self._queries, self._entries.spans], [answers], self._entries.arrays)(
-            self._size
+        launch = _kernel(self._palette, question).bind(
+            [self._queries, self._entries.spans], [answers], self._entries.arrays
         )
+        launch(self._size)
         return answers

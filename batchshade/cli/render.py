@@ -6,15 +6,18 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from batchshade.api.group import ENGINES, POLICIES, WIDTHS
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.options import Options
 from batchshade.cli.shade.printing import Printer
 from batchshade.errors import InputError
-from batchshade.stdlib.call import Checks
+
+if TYPE_CHECKING:  # importing the tracer takes too long for --help
+    from batchshade.render import Scene
+    from batchshade.render.ledger import Ledger
 
 # These choose how OSL goes about its work, and never what is rendered.
 _WITHOUT_EFFECT = {"O0": 0, "O1": 0, "O2": 0, "debug": 0, "debug2": 0, "warmup": 0, "llvm_opt": 1, "texoptions": 1}
@@ -61,7 +64,7 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see '{self.prog} --help'")
 
 
-def scene_of(file: str, given: argparse.Namespace, folders: Sequence[str] = (), **options: Any) -> Any:
+def scene_of(file: str, given: argparse.Namespace, folders: Sequence[str] = (), **options: Any) -> Scene:
     from batchshade.render import load_scene
 
     if (given.bounces or 0) < 0:
@@ -128,10 +131,9 @@ def run(argv: Sequence[str]) -> int:
         )
     settings = [each for text in given.options for each in text.split(",") if not each.startswith("statistics:")]
     options = Options(CommandLine(["--options", ",".join(settings), *["--debugnan"] * given.debugnan]))
-    checks = Checks(*(options.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
     image_writer(given.image)
     folders = options.folders("searchpath:shader") + options.folders("searchpath:texture")
-    scene = scene_of(given.scene, given, folders, checks=checks, width=given.lanes)
+    scene = scene_of(given.scene, given, folders, checks=options.checks, width=given.lanes)
     view = next((view for view in _VIEWS if getattr(given, view)), "albedo" if given.albedo > 0 else None)
     chosen: dict[str, Any] = dict(
         on_log=Printer(repeats=options.switches["error_repeats"]).log,
@@ -164,10 +166,13 @@ def run(argv: Sequence[str]) -> int:
         sys.stdout.flush()
         os._exit(_INTERRUPTED)  # an orderly exit would wait for whatever is being compiled
     if given.runstats:
-        ledger = tracer.ledger
-        lines = [f"rendered {total:,} paths in {time.perf_counter() - started:.2f} s", "processor time by stage:"]
-        lines += [f"  {stage:14}{seconds:8.3f} s" for stage, seconds in sorted(ledger.stage_seconds.items())]
-        lines.append("points shaded by group:")
-        lines += [f"  {name:28}{points:14,}  {ledger.story(name)}" for name, points in ledger.points.most_common()]
-        print(*lines, sep="\n", file=sys.stderr)
+        print(*_statistics(tracer.ledger, total, time.perf_counter() - started), sep="\n", file=sys.stderr)
     return 0
+
+
+def _statistics(ledger: Ledger, paths: int, seconds: float) -> Iterator[str]:
+    yield f"rendered {paths:,} paths in {seconds:.2f} s"
+    yield "processor time by stage:"
+    yield from (f"  {stage:14}{own:8.3f} s" for stage, own in sorted(ledger.stage_seconds.items()))
+    yield "points shaded by group:"
+    yield from (f"  {name:28}{points:14,}  {ledger.story(name)}" for name, points in ledger.points.most_common())

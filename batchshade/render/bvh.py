@@ -15,6 +15,7 @@ from llvmlite import ir
 from numpy.typing import NDArray
 
 from batchshade.api.intrinsics import compiled, inlined, intrinsic, lowest_bit, splat
+from batchshade.meshes.parts import bounds
 from batchshade.render.records import DEAD, SHADOW
 
 Floats = NDArray[np.float32]
@@ -30,8 +31,8 @@ NEAREST, _OVERLAP = np.float32(2e-6), np.float32(1e-5)
 
 def build(corners: Floats) -> tuple[Floats, Floats, Ints]:
     """The nodes, each triangle's corner and two edges in the leaves' order, and that order."""
-    slack = 1e-6 * abs(corners).max(axis=(1, 2))[:, None]
-    boxes = np.stack([corners.min(axis=1) - slack, corners.max(axis=1) + slack], axis=2).reshape(-1, 6)
+    (low, high), slack = bounds(corners), 1e-6 * abs(corners).max(axis=(1, 2))[:, None]
+    boxes = np.stack([low - slack, high + slack], axis=2).reshape(-1, 6)
     order = np.arange(len(corners), dtype=np.int32)
     # Pages that are never written cost nothing.
     nodes, runs = np.empty((len(corners), _LINKS + 1, _CHILDREN), np.float32), np.empty((len(corners), 3), np.int32)
@@ -128,12 +129,8 @@ def _build(boxes: Floats, order: Ints, nodes: Floats, links: Ints, runs: Ints) -
                 nodes[node, side, child] = box[side]
             links[node, _LINKS, child] = ~(8 * start + stop - start)
             if stop - start > _LEAF:
-                links[node, _LINKS, child], runs[used, 0], runs[used, 1], runs[used, 2] = (
-                    used,
-                    start,
-                    stop,
-                    runs[node, 2] + 1,
-                )
+                links[node, _LINKS, child] = used
+                runs[used, 0], runs[used, 1], runs[used, 2] = start, stop, runs[node, 2] + 1
                 used += 1
         node += 1
     return used

@@ -12,12 +12,14 @@ from batchshade.api.lane_kernel import packed, row_of
 from batchshade.bsdf.geometry import length
 from batchshade.errors import InputError
 from batchshade.lanes import Float, Vec, select, sqrt
+from batchshade.meshes.parts import check_numbers
 from batchshade.render.records import CAMERA, NOTHING, Index, Ray
 from batchshade.render.sampler import Sampler
 from batchshade.render.scene import Camera
 from batchshade.runtime.named_values import Typed
 
 _NEAR, _FAR = 0.1, 1000.0
+_NARROWEST = 1e-9
 
 
 class _Lens(NamedTuple):
@@ -33,12 +35,15 @@ class _Lens(NamedTuple):
 
 def axes_of(camera: Camera) -> NDArray[np.float64]:
     """Unit vectors to the right, up and forward."""
-    right = np.cross(camera.direction, camera.up).astype(float)
-    if not np.linalg.norm(right) > 0:
+    vectors = np.array(camera[:3], float)
+    check_numbers("the camera's eye, direction and up", vectors)
+    forward, up = (each / (abs(each).max() or 1) for each in vectors[1:])
+    right = np.cross(forward, up)
+    if not np.linalg.norm(right) > 1e-100:
         raise InputError("the camera needs a direction that is not zero, and not along its 'up'")
-    if not 0 < camera.fov < 180:
-        raise InputError(f"the camera's fov must be between 0 and 180 degrees, not {camera.fov:g}")
-    axes = np.array([right, np.cross(right, camera.direction), camera.direction])
+    if not _NARROWEST <= camera.fov < 180:
+        raise InputError(f"the camera's fov must be between {_NARROWEST:g} and 180 degrees, not {camera.fov:g}")
+    axes = np.array([right, np.cross(right, forward), forward])
     return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))
 
 

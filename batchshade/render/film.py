@@ -16,9 +16,8 @@ from batchshade.render.accumulate import add_to_pixels
 _FOR_DISPLAY = (".png", ".jpg", ".jpeg", ".gif")
 _MOST_PIXELS, _LARGEST_HALF = 1 << 28, 65504
 _LINEAR = np.linspace(0, 1, 1 << 16)
-_SRGB = np.rint(255 * np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)).astype(
-    np.uint8
-)
+_SRGB = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
+_SRGB_BYTES = np.rint(255 * _SRGB).astype(np.uint8)
 
 
 class Tile(NamedTuple):
@@ -54,7 +53,7 @@ class Film:
         file, pixels, writer = os.fspath(path), self.pixels, image_writer(path)
         is_shown = file.lower().endswith(_FOR_DISPLAY)
         if is_shown:
-            pixels = _SRGB.take((pixels.clip(0, 1, out=pixels) * (len(_SRGB) - 1) + 0.5).astype(np.uint16))
+            pixels = _SRGB_BYTES.take((pixels.clip(0, 1, out=pixels) * (len(_SRGB) - 1) + 0.5).astype(np.uint16))
         else:
             pixels.clip(-_LARGEST_HALF, _LARGEST_HALF, out=pixels)
         spec = OpenImageIO.ImageSpec(self.tile.width, self.tile.height, 3, "uint8" if is_shown else "half")
@@ -70,9 +69,10 @@ def image_writer(path: FilePath) -> Any:
     file = os.fspath(path)
     writer = OpenImageIO.ImageOutput.create(file)
     if writer is None:
-        OpenImageIO.geterror()
-    if writer is None or not os.path.isdir(os.path.dirname(file) or "."):
-        raise InputError(
-            f"cannot write '{file}': {'there is no such folder' if writer else 'use a name that ends in .exr or .png'}"
-        )
+        OpenImageIO.geterror()  # or it is printed at exit
+        raise InputError(f"cannot write '{file}': use a name that ends in .exr or .png")
+    if not os.path.isdir(os.path.dirname(file) or "."):
+        raise InputError(f"cannot write '{file}': there is no such folder")
+    if os.path.isdir(file):
+        raise InputError(f"cannot write '{file}': it is a folder")
     return writer

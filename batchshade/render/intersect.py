@@ -39,9 +39,8 @@ def _quad(quad: Primitive, ray: Ray, is_source: Bool) -> Any:
     offset = ray.origin - quad.corner
     distance = -offset.dot(quad.facing) / ray.direction.dot(quad.facing)
     offset += ray.direction * distance
-    return distance, ~is_source & (abs(offset.dot(quad.dual_a) - 0.5) < _EDGE) & (
-        abs(offset.dot(quad.dual_b) - 0.5) < _EDGE
-    )
+    within_a, within_b = (abs(offset.dot(dual) - 0.5) < _EDGE for dual in (quad.dual_a, quad.dual_b))
+    return distance, ~is_source & within_a & within_b
 
 
 class _Walk:

@@ -1,4 +1,4 @@
-"""Spheres and quads as triangles, and the displacement of meshes."""
+"""Shapes checked, cut into triangles, and displaced."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError
-from batchshade.render.scene import Mesh, Quad, Shape, Sphere, Triple
+from batchshade.meshes.parts import LARGEST, MOST_TRIANGLES, check_numbers
+from batchshade.render.scene import Geometry, Mesh, Quad, Shape, Sphere, Triple
 from batchshade.runtime.batch import Batch
 
 _SPHERE_RESOLUTION = 64
@@ -34,9 +35,9 @@ def _grid(across: NDArray[Any], down: NDArray[Any]) -> tuple[NDArray[Any], NDArr
     return nodes, (cells + np.array([[0, 1, row + 1], [0, row + 1, row]])).reshape(-1, 3)
 
 
-def tessellated(geometry: Sphere | Quad | Mesh) -> Mesh:
+def tessellated(geometry: Geometry) -> Mesh:
     if isinstance(geometry, Mesh):
-        return _checked(geometry)
+        return geometry
     if isinstance(geometry, Quad):
         uvs, faces = _grid(*[np.linspace(0, 1, geometry.resolution + 1)] * 2)
         return Mesh(geometry.corner + uvs @ np.array([geometry.edge_x, geometry.edge_y]), faces, None, uvs[faces])
@@ -53,16 +54,46 @@ def tessellated(geometry: Sphere | Quad | Mesh) -> Mesh:
     return Mesh(geometry.center + geometry.radius * normals, joined[whole], normals[faces[whole]], uvs[faces[whole]])
 
 
-def _checked(mesh: Mesh) -> Mesh:
-    vertices, faces = np.asarray(mesh.vertices, float), np.asarray(mesh.faces)
-    if vertices.shape[1:] != (3,) or not np.isfinite(vertices).all():
-        raise InputError("a mesh's vertices must be finite, with shape (n, 3)")
+def triangle_count(geometry: Geometry, is_displaced: bool) -> int:
+    if isinstance(geometry, Mesh):
+        return len(geometry.faces)
+    if isinstance(geometry, Quad):
+        return 2 * geometry.resolution**2 * is_displaced
+    return 4 * (geometry.resolution or _SPHERE_RESOLUTION * is_displaced) ** 2
+
+
+def checked(geometry: Geometry) -> Geometry:
+    """Compiled code trusts what passes this: a NaN would send the tree's builder outside its arrays."""
+    if isinstance(geometry, Mesh):
+        return _checked_mesh(geometry)
+    if not isinstance(geometry, Sphere | Quad):
+        raise InputError(f"a shape's geometry must be a Sphere, a Quad or a Mesh, not {geometry!r:.60}")
+    kind, (*values, resolution) = type(geometry).__name__.lower(), geometry
+    for name, value in zip(geometry._fields, values, strict=False):
+        _array(f"a {kind}'s {name}", np.ravel([value]), (1 if name == "radius" else 3,))
+    is_exact = kind == "sphere" and resolution is None
+    if not is_exact and not (isinstance(resolution, int | np.integer) and 0 < resolution <= MOST_TRIANGLES):
+        raise InputError(f"a {kind}'s resolution must be a whole number from 1 up, not {resolution!r:.60}")
+    return geometry
+
+
+def _checked_mesh(mesh: Mesh) -> Mesh:
+    vertices, faces = _array("a mesh's vertices", mesh.vertices, (len(mesh.vertices), 3)), np.asarray(mesh.faces)
     if faces.shape[1:] != (3,) or faces.dtype.kind not in "iu" or not ((faces >= 0) & (faces < len(vertices))).all():
         raise InputError(f"a mesh's faces must have shape (n, 3), and hold vertex numbers below {len(vertices)}")
-    for name, values, size in (("normals", mesh.normals, 3), ("uvs", mesh.uvs, 2)):
-        if values is not None and np.shape(values) != (len(faces), 3, size):
-            raise InputError(f"a mesh's {name} must have shape {(len(faces), 3, size)}, not {np.shape(values)}")
-    return Mesh(vertices, faces, *(None if each is None else np.asarray(each, float) for each in mesh[2:]))
+    normals, uvs = (
+        None if values is None else _array(f"a mesh's {name}", values, (len(faces), 3, size))
+        for name, values, size in (("normals", mesh.normals, 3), ("uvs", mesh.uvs, 2))
+    )
+    return Mesh(vertices.astype(float, copy=False), faces.astype(np.intp, copy=False), normals, uvs)
+
+
+def _array(what: str, values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.shape != shape or array.dtype.kind not in "iuf":
+        raise InputError(f"{what} must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}")
+    check_numbers(what, array := array.astype(np.promote_types(array.dtype, np.float32), copy=False))
+    return array
 
 
 def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) -> Mesh:
@@ -87,7 +118,7 @@ def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) 
         moved = move(
             Batch(P=points, u=u, v=v, surfacearea=area, raytype="displacement", attributes=shape.attributes, **inputs)
         )
-        points[:] = np.where(np.isfinite(moved), moved, points)
+        points[:] = np.where(abs(moved) <= LARGEST, moved, points)
 
     def summed(values: NDArray[Any]) -> NDArray[Any]:
         return np.stack(

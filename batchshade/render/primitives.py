@@ -13,15 +13,16 @@ from batchshade.api.lane_kernel import packed
 from batchshade.render import bvh
 from batchshade.render.meshes import area_vectors, normalized, tessellated
 from batchshade.render.records import QUAD, SPHERE, TRIANGLE, Box, Primitive
-from batchshade.render.scene import Mesh, Quad, Sphere
+from batchshade.render.scene import Geometry, Mesh, Quad, Sphere
 
 FAN_OUT = 8
+_STEEPEST = 1e30  # a sliver's duals must still fit a float32
 
 
 class Primitives:
     """`shape` and `area` have a value for each primitive. `levels` has the depth of the spheres' and quads' trees."""
 
-    def __init__(self, geometries: Sequence[Sphere | Quad | Mesh]) -> None:
+    def __init__(self, geometries: Sequence[Geometry]) -> None:
         exact = {
             at: each
             for at, each in enumerate(geometries)
@@ -34,7 +35,7 @@ class Primitives:
         self.counts = len(spheres), len(quads), sum(sizes)
         self.first_triangle, count = len(exact), sum(self.counts)
         self.table = table = packed(Primitive, count + 1)  # the last stands for nothing
-        self.shape = np.array([*spheres, *quads, *np.repeat(np.array(list(meshes), int), sizes)], np.intp)
+        self.shape = np.repeat(np.array([*spheres, *quads, *meshes], np.intp), [1] * len(exact) + sizes)
         table.fill(count, form=np.repeat([SPHERE, QUAD, TRIANGLE], self.counts))
         self.area, self.arrays, self.levels = np.zeros(count), dict[str, NDArray[Any]](), list[int]()
         self.nodes = self.triangles = np.empty((0, 0), np.float32)
@@ -84,7 +85,8 @@ class Primitives:
         area, facing = np.linalg.norm(areas, axis=1), normalized(areas)
         scaled = facing / np.maximum(2 * area, 1e-30)[:, None]
         self._set(start, corner=corners[:, 0], edge_a=a, edge_b=b, facing=facing)
-        self._set(start, dual_a=np.cross(b, scaled), dual_b=np.cross(scaled, a))
+        duals = np.clip([np.cross(b, scaled), np.cross(scaled, a)], -_STEEPEST, _STEEPEST)
+        self._set(start, dual_a=duals[0], dual_b=duals[1])
         self.area[start : start + len(area)] = triangles * area
 
     def _cluster(self, form: int, low: NDArray[Any], high: NDArray[Any]) -> NDArray[Any]:
@@ -103,9 +105,6 @@ class Primitives:
 def _halved(centers: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
     if len(numbers) <= FAN_OUT:
         return numbers
-    own = centers[numbers]
-    numbers, half = (
-        numbers[np.argsort(own[:, np.ptp(own, axis=0).argmax()], kind="stable")],
-        1 << (len(own) - 1).bit_length() - 1,
-    )
+    own, half = centers[numbers], 1 << (len(numbers) - 1).bit_length() - 1
+    numbers = numbers[np.argsort(own[:, np.ptp(own, axis=0).argmax()], kind="stable")]
     return np.concatenate([_halved(centers, numbers[:half]), _halved(centers, numbers[half:])])

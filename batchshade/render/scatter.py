@@ -62,11 +62,8 @@ def _shadow_ray(hit: Ray, light: LightSample, scattering: Scattering) -> Ray:
 
 def scatter(palette: Palette, lighting: Lighting, hit: Ray, span: Span, found: Globals) -> list[Any]:
     """The `Gain`, the next ray, and the shadow rays: to the lights and then the background, if there are any."""
-    bounce, depths, mixture = (
-        row_of(Progress, "progress").bounce,
-        row_of(Depths, "depths"),
-        _mixture(palette, hit, span, found),
-    )
+    bounce, depths = row_of(Progress, "progress").bounce, row_of(Depths, "depths")
+    mixture = _mixture(palette, hit, span, found)
     samplers = [sample_light] * lighting.has_lights + [sample_sky] * lighting.has_sky
     emitted, rival = mixture.emission, light_pdf(hit) if lighting.has_lights else BLACK.x
     if lighting.has_sky:

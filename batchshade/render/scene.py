@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from batchshade.api import Group
 from batchshade.errors import Diagnostic
+from batchshade.runtime.textures import Textures
 
 Triple = tuple[float, float, float]
+LIMITS = {"max_bounces": (0, 2**31 - 1), "rr_depth": (0, 2**31 - 1), "background_resolution": (0, 4096)}
 
 
 class Camera(NamedTuple):
@@ -53,6 +55,9 @@ class Mesh(NamedTuple):
     uvs: NDArray[np.floating] | None = None
 
 
+Geometry = Sphere | Quad | Mesh
+
+
 @dataclass(eq=False)
 class Material:
     """Shadow rays are sent to the shapes of one that `is_light`. Others may glow too, but more noisily."""
@@ -66,9 +71,13 @@ class Material:
 class Shape(NamedTuple):
     """`attributes` are what `getattribute` finds on it."""
 
-    geometry: Sphere | Quad | Mesh
+    geometry: Geometry
     material: Material | None
     attributes: Mapping[str, Any] = {}
+
+    @property
+    def displacement(self) -> Group | None:
+        return self.material.displacement if self.material else None
 
 
 @dataclass
@@ -86,3 +95,6 @@ class Scene:
     rr_depth: int = 5
     folders: list[str] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
+
+    def textures(self) -> Textures:
+        return Textures(search_paths=filter(None, self.folders))

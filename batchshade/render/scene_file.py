@@ -17,14 +17,16 @@ from batchshade import frontend
 from batchshade.api import Group
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
 from batchshade.frontend import group_text
-from batchshade.frontend.files import FilePath
+from batchshade.frontend.files import FilePath, opened
 from batchshade.frontend.rsl.closures import for_path_tracing
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Program
 from batchshade.ir.type_names import parse_scalars, parse_type
+from batchshade.meshes.obj_file import read_obj
+from batchshade.meshes.parts import LARGEST, check_triangles
 from batchshade.render.camera import axes_of
-from batchshade.render.obj_file import LARGEST, read_obj
-from batchshade.render.scene import Camera, Material, Quad, Scene, Shape, Sphere
+from batchshade.render.meshes import triangle_count
+from batchshade.render.scene import LIMITS, Camera, Geometry, Material, Mesh, Quad, Scene, Shape, Sphere
 from batchshade.runtime.named_values import Typed
 from batchshade.types import STRING
 
@@ -44,9 +46,10 @@ _GROUP_ELEMENTS = {
     "Shader": ("name", "layer", "type"),
     "ConnectShaders": ("srclayer", "srcparam", "dstlayer", "dstparam"),
 }
+_USES = ("surface", "displacement")
 _TRUTHS = {"1": True, "on": True, "yes": True, "true": True, "0": False, "off": False, "no": False, "false": False}
-_PARAMETER = re.compile(r'(?!connect)(?:"(?:\\.|[^"\\])*"|[^;"])+')
-_MOST_DIVISIONS, _MOST_CELLS = 1024, 4096
+_MOST_DIVISIONS = 1024
+_MOST_LEFT_OUT = 256  # zeros make up for missing values, so a few bytes could otherwise ask for megabytes
 
 
 def load_scene(path: FilePath, *, search_paths: Iterable[FilePath] = (), **options: Any) -> Scene:
@@ -56,12 +59,9 @@ def load_scene(path: FilePath, *, search_paths: Iterable[FilePath] = (), **optio
     """
     file = os.fspath(path)
     if file.lstrip().startswith("<"):
-        return _Reader("<scene>", search_paths, options).read(file.strip().encode())
-    try:
-        with open(file, "rb") as stream:
-            data = stream.read()
-    except OSError as error:
-        raise InputError(f"cannot read the scene '{file}': {error.strerror}") from None
+        return _Reader("<scene>", search_paths, options).read(file.strip().encode(errors="replace"))
+    with opened(file) as stream:
+        data = stream.read()
     return _Reader(file, search_paths, options).read(data)
 
 
@@ -74,6 +74,7 @@ class _Reader:
         self.named: dict[str, Material] = {}
         self.material: Material | None = None
         self.attributes: dict[str, Typed] = {}
+        self.triangles = 0
         self.program = functools.cache(self._program)
 
     def read(self, data: bytes) -> Scene:
@@ -105,25 +106,24 @@ class _Reader:
         except InputError as error:
             raise CompileError.at(Location(self.file, element.sourceline), str(error)) from None
 
+    def _warn(self, element: Any, what: str, name: str, choices: Iterable[str]) -> None:
+        """What is unknown is passed over, as testrender does, but not silently."""
+        message = f"{what} {name!r:.80} is unknown, and is ignored{did_you_mean(name, choices)}"
+        self.scene.warnings.append(Diagnostic(Location(self.file, element.sourceline), message, "warning"))
+
     def _children(self, parent: Any, known: Any) -> Iterator[Any]:
-        """What is unknown is passed over, as testrender does, but with a warning."""
-
-        def warn(element: Any, what: str, name: str, choices: Iterable[str]) -> None:
-            message = f"{what} '{name}' is unknown, and is ignored{did_you_mean(name, choices)}"
-            self.scene.warnings.append(Diagnostic(Location(self.file, element.sourceline), message, "warning"))
-
         for element in parent.iterchildren(etree.Element):
             if element.tag not in known:
-                warn(element, "the element", element.tag, known)
+                self._warn(element, "the element", element.tag, known)
                 continue
             for name in element.attrib if known[element.tag] else ():
                 if name not in known[element.tag]:
-                    warn(element, f"<{element.tag}>'s attribute", name, known[element.tag])
+                    self._warn(element, f"<{element.tag}>'s attribute", name, known[element.tag])
             yield element
 
     def _option(self, element: Any) -> None:
         for name in _ELEMENTS["Option"] or ():
-            setattr(self.scene, name, _whole(element, name, getattr(self.scene, name), 0, 2**31 - 1))
+            setattr(self.scene, name, _whole(element, name, getattr(self.scene, name), *LIMITS[name]))
 
     def _camera(self, element: Any) -> None:
         default = Camera()
@@ -151,10 +151,13 @@ class _Reader:
         file = next(filter(os.path.isfile, (os.path.join(self.folder, name), name)), None)
         if file is None:
             raise InputError(f"cannot find the model '{name}' beside the scene or in the current folder")
-        for (owner, material), mesh in read_obj(file).items():
-            self._add(mesh, self.named.get(material) or self.named.get(owner))
+        for part in read_obj(file):
+            material = next(filter(None, map(self.named.get, (part.material, *part.names))), None)
+            self._add(Mesh(part.vertices, part.faces, part.normals, part.uvs), material)
 
-    def _add(self, geometry: Any, material: Material | None = None) -> None:
+    def _add(self, geometry: Geometry, material: Material | None = None) -> None:
+        self.triangles += triangle_count(geometry, is_displaced=False)
+        check_triangles("the scene", self.triangles)
         self.scene.shapes.append(Shape(geometry, material or self.material, self.attributes))
 
     def _attributes(self, element: Any) -> None:
@@ -164,35 +167,33 @@ class _Reader:
         if not self.material or not self.material.surface:
             raise InputError("a <Background> must follow the <ShaderGroup> that shades it")
         self.scene.background = self.material
-        self.scene.background_resolution = _whole(element, "resolution", Scene.background_resolution, 0, _MOST_CELLS)
+        limits = LIMITS["background_resolution"]
+        self.scene.background_resolution = _whole(element, "resolution", Scene.background_resolution, *limits)
 
     def _shadergroup(self, element: Any) -> None:
-        network, name, light = (
-            self._network(element),
-            element.get("name"),
-            element.get("is_light", "no").strip().lower(),
-        )
+        network, name = self._network(element), element.get("name")
+        use, light = element.get("type", "surface"), element.get("is_light", "no").strip().lower()
+        if use not in _USES:
+            self._warn(element, "the type", use, _USES)
         if light not in _TRUTHS:
             raise InputError(f"is_light must be 'yes' or 'no', not {light!r:.40}")
         network.name = name or f"{network.layers[-1].program.name}:{element.sourceline}"
-        if name not in self.named:
-            self.material = Material(network.name, None, is_light=_TRUTHS[light])
-            self.named |= {name: self.material} if name else {}
-        material, group = (
-            self.named.get(name, self.material),
-            Group.from_network(for_path_tracing(network), **self.options),
-        )
-        assert material
-        setattr(material, "displacement" if element.get("type") == "displacement" else "surface", group)
+        if (material := self.named.get(name)) is None:
+            material = self.material = Material(network.name, None, is_light=_TRUTHS[light])
+            self.named |= {name: material} if name else {}
+        group = Group.from_network(for_path_tracing(network), **self.options)
+        setattr(material, use if use in _USES else "surface", group)
 
     def _network(self, element: Any) -> Network:
-        # Blank lines stand in for the rest of the file, so that the group's faults have the file's line numbers.
+        # Blank lines stand in for comments, so that the group's faults have the file's line numbers.
         comments = element.iterchildren(etree.Comment)
         text = (element.text or "") + "".join("\n" * each.text.count("\n") + (each.tail or "") for each in comments)
         text = element.get("commands", text)
         network = Network()
         if text.strip():
-            network = self._read_group("\n" * (element.sourceline - 1) + text)
+            network = group_text.read(
+                text, self.file, self.program, first_line=element.sourceline, warnings=self.scene.warnings
+            )
         pending: dict[str, Typed] = {}
         for child in self._children(element, _GROUP_ELEMENTS):
             with self._errors_at(child):
@@ -212,21 +213,6 @@ class _Reader:
                 f"no shader follows parameter '{next(iter(pending))}'" if pending else "the group has no shader"
             )
         return network
-
-    def _read_group(self, text: str) -> Network:
-        """OSL only warns of a value for a parameter that the shader lacks, so scenes have them."""
-        while True:
-            try:
-                return group_text.read(text, self.file, self.program)
-            except CompileError as error:
-                fault = error.diagnostics[0]
-                lines, (_, line, column) = text.split("\n"), fault.location
-                start = sum(map(len, lines[: line - 1])) + line + column - 2
-                statement = _PARAMETER.match(text, start)
-                if fault.location.file != self.file or "has no parameter" not in fault.message or not statement:
-                    raise
-                self.scene.warnings.append(fault._replace(severity="warning"))
-                text = text[:start] + re.sub(".", " ", statement[0]) + text[statement.end() :]
 
     def _program(self, name: str) -> Program:
         return frontend.load(frontend.find(name, self.scene.folders))
@@ -268,5 +254,7 @@ def _typed(name: str, text: str) -> Typed:
     type_ = parse_type(first)
     if type_ is None or type_.base == "string" or not words:
         return Typed(STRING, text)
+    if type_.length > max(len(words), _MOST_LEFT_OUT):
+        raise InputError(f"'{name}' is {type_}: an array of over {_MOST_LEFT_OUT} elements must be written out")
     scalars = parse_scalars(type_, words, f"'{name}'")
     return Typed(type_, scalars[0] if len(scalars) == 1 else scalars)

@@ -23,7 +23,7 @@ class Services(Renderer):
         super().__init__(
             transforms=camera.spaces_of(*picture),
             attributes=camera.attributes_of(*picture, settings.time),
-            textures=Textures(search_paths=filter(None, scene.folders)) if textures is None else textures,
+            textures=scene.textures() if textures is None else textures,
         )
         self.closures = standard_closures()
         # By the identity of a shape's attributes, which the scene keeps alive.

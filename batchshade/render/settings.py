@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from batchshade.api.group import ENGINES, POLICIES, WIDTHS
@@ -17,6 +18,12 @@ _LIMITS = {
     "seed": (0, 2**31 - 1),
     "threads": (0, 1024),
 }
+
+
+def check_whole_numbers(owner: object, limits: Mapping[str, tuple[int, int]]) -> None:
+    for name, (least, most) in limits.items():
+        if not isinstance(value := getattr(owner, name), int) or not least <= value <= most:
+            raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,7 @@ class Settings:
     counts: bool = False
 
     def __post_init__(self) -> None:
-        for name, (least, most) in _LIMITS.items():
-            if not isinstance(value := getattr(self, name), int) or not least <= value <= most:
-                raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+        check_whole_numbers(self, _LIMITS)
         for name in ("time", "view_scale"):
             if not isinstance(value := getattr(self, name), int | float) or not math.isfinite(value):
                 raise InputError(f"{name} must be a finite number, not {value!r}")

@@ -145,10 +145,8 @@ class Shading:
         if count not in self._batches:
             self._batches[count] = batch_of(self.hits, self.found, count, self.settings.time)
         batch = copy.copy(self._batches[count])
-        batch.attributes, batch.columns = (
-            self.looks[number].attributes,
-            batch.columns | {"raytype": [np.int32(raytype)]},
-        )
+        batch.attributes = self.looks[number].attributes
+        batch.columns = batch.columns | {"raytype": [np.int32(raytype)]}
         return batch
 
     def _bind(self, number: int) -> bool:

@@ -55,7 +55,7 @@ def render_to_file(
     if not isinstance(tile_paths, int) or tile_paths < 1:
         raise InputError(f"tile_paths must be a whole number from 1 up, not {tile_paths!r:.60}")
     film = film or Film(Tile(0, 0, chosen.width, chosen.height))
-    textures = Textures(search_paths=filter(None, scene.folders)) if textures is None else textures
+    textures = scene.textures() if textures is None else textures
     parts = list(_parts(chosen, tile_paths))
     inputs = {
         "the scene": _scene_inputs(scene),

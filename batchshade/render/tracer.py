@@ -14,8 +14,8 @@ from batchshade.render import lights
 from batchshade.render.film import Film, Tile
 from batchshade.render.ledger import Ledger
 from batchshade.render.records import NOTHING, SHADOW, SPHERE, UNTYPED
-from batchshade.render.scene import Scene
-from batchshade.render.settings import Settings
+from batchshade.render.scene import LIMITS, Scene
+from batchshade.render.settings import Settings, check_whole_numbers
 from batchshade.render.wave import Wave
 from batchshade.render.world import World
 from batchshade.runtime.host import STOP
@@ -24,7 +24,8 @@ from batchshade.runtime.textures import Textures
 
 # Paths in a wave. Kernels want it to stay in the processor's cache, and the interpreter wants long batches.
 _WAVE = {"jit": 1 << 14, "auto": 1 << 14, "interp": 1 << 18}
-_LEAST_WAVE, _MOST_IN_FLIGHT = 1 << 12, 1 << 18
+_LEAST_WAVE = LIMITS["background_resolution"][1]  # a row of the background's table
+_MOST_IN_FLIGHT = 1 << 18
 _SAMPLES_A_PASS = 16
 _LEAST_SKY_SIDE = 32
 _POLL_SECONDS = 0.1
@@ -43,6 +44,7 @@ class Tracer:
     ) -> None:
         if not isinstance(scene, Scene):
             raise InputError(f"a Tracer needs a Scene, as from load_scene, not {type(scene).__name__}")
+        check_whole_numbers(scene, LIMITS)
         self.scene, self.settings, self.ledger = scene, Settings(**settings), Ledger(on_log)
         self._textures, self._waves = textures, list[Wave]()
 
@@ -74,11 +76,8 @@ class Tracer:
         return film
 
     def _pass(self, film: Film, done: int, progress: Callable[[int], object]) -> None:
-        pixels, size, wanted = (
-            np.flatnonzero(film.counts == done).astype(np.int32),
-            self._waves[0].size,
-            self.settings.samples,
-        )
+        pixels = np.flatnonzero(film.counts == done).astype(np.int32)
+        size, wanted = self._waves[0].size, self.settings.samples
         samples = 1 << min(wanted - done, max(_SAMPLES_A_PASS, size // len(pixels)), size).bit_length() - 1
         starts = range(0, len(pixels), size // samples)
         remaining, ledger, total = iter(starts), self.ledger, wanted * film.counts.size
@@ -137,7 +136,7 @@ def _tabulate_lights(world: World, wave: Wave) -> None:
 
 
 def _tabulate_sky(world: World, wave: Wave) -> None:
-    side = min(max(world.scene.background_resolution, _LEAST_SKY_SIDE), _LEAST_WAVE)
+    side = max(world.scene.background_resolution, _LEAST_SKY_SIDE)
     radiance, rows = np.empty((side * side, 3), np.float32), range(side)
     for start in range(0, side, step := wave.size // side):
         directions = lights.sky_directions(side, rows[start : start + step])

@@ -42,11 +42,8 @@ class Wave:
         self.shading = Shading(
             world.looks, world.renderer, world.settings, world.ledger, self.hits, self.found, self.entries
         )
-        self.radiance, self.pixels, self.keys = (
-            np.zeros((size, 3), np.float32),
-            np.zeros(size, np.int32),
-            np.zeros(size, np.int32),
-        )
+        self.radiance = np.zeros((size, 3), np.float32)
+        self.pixels, self.keys = np.zeros((2, size), np.int32)
         self.ends = np.zeros(len(world.looks) * QUEUES + 1, np.int32)
         self.progress = packed(Progress, 1, seed=world.settings.seed)
         self.forms = tuple(form for form in (SPHERE, QUAD, TRIANGLE) if world.primitives.counts[form])

@@ -11,9 +11,10 @@ import numpy as np
 from batchshade.api.lane_kernel import LaneKernel, packed
 from batchshade.bsdf.palette import Palette
 from batchshade.lanes.graph import Node, walk
+from batchshade.meshes.parts import check_triangles
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger
-from batchshade.render.meshes import displaced
+from batchshade.render.meshes import checked, displaced, triangle_count
 from batchshade.render.primitives import Primitives
 from batchshade.render.records import Gain
 from batchshade.render.scatter import Depths, Lighting
@@ -37,7 +38,9 @@ class World:
         self.scene, self.settings, self.ledger = scene, settings, ledger
         picture = scene.camera, settings.width, settings.height
         self.renderer = Services(scene, settings, textures)
-        self.primitives = primitives = Primitives(list(map(self._geometry, scene.shapes)))
+        shapes = [shape._replace(geometry=checked(shape.geometry)) for shape in scene.shapes]
+        check_triangles("the scene", sum(triangle_count(each.geometry, bool(each.displacement)) for each in shapes))
+        self.primitives = primitives = Primitives(list(map(self._geometry, shapes)))
         self.looks, self._numbers = [Look(None, {})], dict[Hashable, int]()
         of_shapes = np.array([self._look(Look(*shape[1:])) for shape in scene.shapes], np.int32)
         self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))
@@ -58,8 +61,7 @@ class World:
         }
 
     def _geometry(self, shape: Shape) -> Any:
-        group = shape.material.displacement if shape.material else None
-        if group is None:
+        if (group := shape.displacement) is None:
             return shape.geometry
 
         def move(batch: Batch) -> Any:

@@ -1,21 +1,15 @@
 import json
-import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
+from mesh_samples import CORNERS, GLTF, OBJ, TRIANGLES, WALL, write_gltf
 from pictures import centres, in_scratch_folder, read_image  # noqa: F401
 from shading import shader
 
 import batchshade as bs
 from batchshade.baking.mesh_files import load_mesh
 from batchshade.baking.raster import nearest_covered, rasterize
-
-CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
-TRIANGLES = [[0, 1, 2], [0, 2, 3]]
-# A rectangle in the plane x = 5, with P = (5, 2u, 3v).
-WALL = np.column_stack([np.full(4, 5), CORNERS * (2, 3)])
-OBJ = "v 5 0 0\nv 5 2 0\nv 5 2 3\nv 5 0 3\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nvn 1 0 0\nf 1/1/1 2/2/1 3/3/1 4/4/1\n"
 
 
 def baked(value, mesh, res=8, type_="vector", **settings):
@@ -85,6 +79,15 @@ def test_triangles_that_share_edges_cover_each_texel_once():
     assert (sum(rasterize(each[None], 24, range(24)) >= 0 for each in triangles) == 1).all()
 
 
+def test_of_overlapping_triangles_the_last_wins():
+    triangles = np.random.default_rng(2).uniform(-10, 50, (30, 3, 2))
+    texels = np.stack(np.meshgrid(np.arange(37), np.arange(5, 30)), axis=2)[:, :, None, None]
+    edges, offsets = np.roll(triangles, 1, axis=1) - triangles, texels - triangles
+    sides = edges[..., 0] * offsets[..., 1] > edges[..., 1] * offsets[..., 0]
+    expected = np.where(sides.all(axis=3) | ~sides.any(axis=3), np.arange(30), -1).max(axis=2)
+    assert np.array_equal(rasterize(triangles, 37, range(5, 30)), expected)
+
+
 def test_the_nearest_covered_texel_is_the_nearest():
     covered = np.random.default_rng(1).random((20, 30)) < 0.03
     offsets = np.argwhere(np.ones_like(covered))[:, None] - np.argwhere(covered)
@@ -111,39 +114,18 @@ def test_obj_files_as_programs_write_them(contents):
 
 
 def test_a_part_is_chosen_by_name():
-    Path("a.obj").write_text(OBJ.replace("f ", "o front_wall\nf ") + "o roof\nf 1/1 2/2 3/3\n")
-    assert [len(load_mesh("a.obj", part).uvs) for part in (None, "front_wall", "roof")] == [3, 2, 1]
+    text = OBJ.replace("f ", "o front_wall\nf ") + "o roof\nf 1/1 2/2 3/3\ng slates\nf 1/1 3/3 4/4\n"
+    Path("a.obj").write_text(text)
+    assert [len(load_mesh("a.obj", part).uvs) for part in (None, "front_wall", "roof", "slates")] == [4, 2, 2, 1]
+    Path("a.obj").write_text(text + "o never_unwrapped\nf 1 2 3")
+    assert len(load_mesh("a.obj", "roof").uvs) == 2
     with pytest.raises(bs.InputError, match="did you mean 'roof'"):
         load_mesh("a.obj", "rooof")
 
 
 @pytest.mark.parametrize("binary", [False, True])
 def test_gltf_nodes_are_placed_and_v_is_turned_up(binary):
-    arrays = [
-        np.float32(WALL),
-        np.float32(CORNERS * (1, -1) + (0, 1)),
-        np.float32([[0.6, 0.8, 0]] * 4),
-        np.uint32(TRIANGLES),
-    ]
-    data, starts = b"".join(map(bytes, arrays)), np.cumsum([0] + [each.nbytes for each in arrays]).tolist()
-    kinds = [("VEC3", 5126, 4), ("VEC2", 5126, 4), ("VEC3", 5126, 4), ("SCALAR", 5125, 6)]
-    document = {
-        "asset": {"version": "2.0"},
-        "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0, "translation": [1, 0, 0], "scale": [1, 2, 1]}],
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1, "NORMAL": 2}, "indices": 3}]}],
-        "accessors": [
-            {"bufferView": n, "type": t, "componentType": c, "count": k} for n, (t, c, k) in enumerate(kinds)
-        ],
-        "bufferViews": [{"buffer": 0, "byteOffset": starts[n], "byteLength": arrays[n].nbytes} for n in range(4)],
-        "buffers": [{"byteLength": len(data)} | ({} if binary else {"uri": "a%20b.bin"})],
-    }
-    text = json.dumps(document).encode()
-    text += b" " * (-len(text) % 4)
-    chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(data), b"BIN") + data
-    Path("a b.bin").write_bytes(data)
-    file = Path("a.glb" if binary else "a.gltf")
-    file.write_bytes(b"glTF" + struct.pack("<II", 2, 12 + len(chunks)) + chunks if binary else text)
+    file = write_gltf(Path(), json.dumps(GLTF), binary)
     placed = bs.Mesh(WALL * (1, 2, 1) + (1, 0, 0), CORNERS, TRIANGLES, [[0.6, 0.4, 0]] * 4)
     np.testing.assert_allclose(*baked("P + N", file), *baked("P + N", placed), atol=1e-6)
 
@@ -151,11 +133,8 @@ def test_gltf_nodes_are_placed_and_v_is_turned_up(binary):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.obj", "v 0 0 0\nv 1,5 0 0\n", r"a\.obj:2: 'v' needs three numbers"),
-        ("a.obj", OBJ + "f 1 2 3\n", r"a\.obj:11: 'f' needs three corners with UVs"),
-        ("a.obj", OBJ + "f 1/1 2/2 3/7\n", r"a\.obj:11: the face names a vertex, UV or normal"),
-        ("a.obj", OBJ.replace("v 5 0 0", "v 1e99 0 0"), "must be finite"),
-        ("a.obj", "", "it has no triangles"),
+        ("a.obj", "v 0 0 0\nv 1,5 0 0\n", r"a\.obj:2: a vertex needs 3 finite numbers"),
+        ("a.obj", OBJ + "f 1 2 3\n", r"a\.obj:11: a face of 'a' has no UVs"),
         ("a.glb", "glTF", r"cannot load 'a\.glb': it is damaged"),
         ("a.stl", "", r"ends in \.obj, \.gltf or \.glb"),
     ],
@@ -164,3 +143,21 @@ def test_a_bad_mesh_is_refused_with_its_cause(name, text, message):
     Path(name).write_text(text)
     with pytest.raises(bs.InputError, match=message):
         load_mesh(name)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"asset"', '"extensionsRequired": ["KHR_draco_mesh_compression"], "asset"', "compressed with KHR_draco"),
+        ('"indices": 3', '"indices": 3, "mode": 6', "triangle fans"),
+        ('"bufferView": 0, ', "", "accessor 0 is sparse or has no data"),
+        ('"bufferView": 1, ', '"bufferView": 1, "sparse": {}, ', "accessor 1 is sparse"),
+        ('"VEC2"', '"SCALAR"', r"the UVs of node '0' must have the shape \(4, 2\)"),
+        ("[1, 2, 1]", "[1, 1e300, 1]", "the matrix of node '0' must be finite and at most"),
+        ('"TEXCOORD_0"', '"TEXCOORD_1"', r"a\.gltf: a face of '0' has no UVs"),
+        ("a%20b.bin", ".", "it is not a regular file"),
+    ],
+)
+def test_a_gltf_that_would_be_misread_is_refused(old, new, message):
+    with pytest.raises(bs.InputError, match=message):
+        load_mesh(write_gltf(Path(), json.dumps(GLTF).replace(old, new), binary=False))

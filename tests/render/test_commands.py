@@ -41,20 +41,7 @@ def examples(page, language):
 
 
 def test_exr_is_linear_and_png_is_srgb(scene, engine, capsys):
-    flags = [
-        "-r",
-        "6",
-        "4",
-        "--aa",
-        "2",
-        "-engine",
-        engine,
-        "-O2",
-        "--llvm_opt",
-        "3",
-        "--options",
-        "statistics:level=1",
-    ]
+    flags = f"-r 6 4 --aa 2 -engine {engine} -O2 --llvm_opt 3 --options statistics:level=1".split()
     assert main(["render", *flags, scene, "a.exr"]) == main(["render", scene, "-v", "a.png", *flags]) == 0
     assert read("a.exr").shape == (4, 6, 3) and np.allclose(read("a.exr"), 0.375)
     assert np.allclose(read("a.png"), 0.646, atol=0.003)
@@ -65,7 +52,8 @@ def test_exr_is_linear_and_png_is_srgb(scene, engine, capsys):
     ("command", "message"),
     [
         ("render scene.xml", "required: image"),
-        ("render gone.xml a.exr", "cannot read the scene 'gone.xml'"),
+        ("render gone.xml a.exr", "cannot read 'gone.xml'"),
+        ("render /dev/zero a.exr", "not a regular file"),
         ("render scene.xml a.unknown", "use a name that ends in .exr or .png"),
         ("render scene.xml gone/a.exr", "there is no such folder"),
         ("render -r 0 5 scene.xml a.exr", "width must be a whole number from 1"),

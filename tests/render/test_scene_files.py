@@ -1,11 +1,11 @@
 """Scenes and models as people write them, and what is said of their faults."""
 
-import numpy as np
+import os
+
 import pytest
 
 import batchshade as bs
 from batchshade.render import load_scene
-from batchshade.render.obj_file import read_obj
 
 GROUP = "<ShaderGroup>shader plain one;</ShaderGroup>"
 BALL = '<Sphere center="0,0,0" radius="1" />'
@@ -22,8 +22,10 @@ SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
         (f'{GROUP}<Sphere center="0,0,0" radius="1" resolution="99999" />', 2, "from 2 to 1024"),
         (f'{GROUP}<Quad corner="0,0,0" edge_x="1,0,0" edge_y="2,0,0" />', 2, "the quad has no area"),
         ('\n<Camera dir="0,1,0" />', 3, "not along its 'up'"),
-        ('<Camera fov="180" />', 2, "between 0 and 180"),
+        ('<Camera fov="180" />', 2, "between 1e-09 and 180"),
         ('<Option max_bounces="int -1" />', 2, "'max_bounces' must be a whole number"),
+        ('<Camera fov="1e-320" />', 2, "between 1e-09 and 180"),
+        (GROUP + '\n<Sphere center="0,0,0" radius="1" resolution="1024" />' * 20, 14, "more triangles than the limit"),
         ("<Background />", 2, "must follow the <ShaderGroup>"),
         ('<Model filename="gone.obj" />', 2, "cannot find the model 'gone.obj'"),
         ("<ShaderGroup>\n<!-- two\nlines -->\nshader absent one;</ShaderGroup>", 5, "cannot find 'absent.oso'"),
@@ -31,6 +33,7 @@ SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
         ('<ShaderGroup is_light="maybe">shader plain one;</ShaderGroup>', 2, "is_light must be 'yes' or 'no'"),
         ("<ShaderGroup />", 2, "the group has no shader"),
         (f'{GROUP}<Attributes id="int x" />', 2, "'id'"),
+        (f'{GROUP}<Attributes all="matrix[1000000] 1" />', 2, "must be written out"),
         (GROUP, 1, "the scene has no <Sphere>"),
         (BALL, 1, "the scene has no <ShaderGroup>"),
         (f"{GROUP}\n<Sphere>", 4, "not well-formed XML"),
@@ -43,9 +46,25 @@ def test_a_fault_has_its_file_line_and_cause(world, elements, line, cause):
     assert fault.location.file.endswith("scene.xml") and fault.location.line == line and cause in fault.message
 
 
-def test_entities_are_refused():
-    with pytest.raises(bs.CompileError, match="DOCTYPE"):
-        load_scene('<!DOCTYPE World [<!ENTITY one "1">]><World><Camera fov="&one;" /></World>')
+@pytest.mark.parametrize(
+    ("doctype", "cause"),
+    [
+        ('[<!ENTITY e9 "1">]', "DOCTYPE"),
+        ('[<!ENTITY e9 SYSTEM "pipe">]', "DOCTYPE"),
+        ('[<!ENTITY % outer SYSTEM "pipe"> %outer;]', "DOCTYPE|not well-formed"),
+        ('SYSTEM "pipe"', "DOCTYPE|not well-formed"),
+        (
+            '[<!ENTITY e0 "1">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 20}">' for n in range(9)) + "]",
+            "DOCTYPE|entity",
+        ),
+    ],
+    ids=["internal", "external", "parameter", "definition", "exponential"],
+)
+def test_no_entity_is_expanded_and_no_other_file_opened(tmp_path, monkeypatch, doctype, cause):
+    monkeypatch.chdir(tmp_path)
+    os.mkfifo("pipe")  # opening it would never return
+    with pytest.raises(bs.CompileError, match=cause):
+        load_scene(f"<!DOCTYPE World {doctype}><World><ShaderGroup>&e9;</ShaderGroup></World>")
 
 
 def test_what_testrender_passes_over_is_a_warning(world):
@@ -54,6 +73,16 @@ def test_what_testrender_passes_over_is_a_warning(world):
     )
     assert [(each.location.line, each.severity) for each in scene.warnings] == [(line, "warning") for line in (2, 3, 4)]
     assert "no parameter 'gone'" in str(scene.warnings[0]) and "did you mean 'Sphere'" in str(scene.warnings[1])
+
+
+def test_each_of_many_unknown_parameters_is_passed_over(world):
+    scene = world(GROUP.replace("shader p", "float gone 1;&#13;" * 500 + "shader p") + BALL, plain="")
+    assert len(scene.warnings) == 500
+
+
+def test_a_mistyped_type_is_a_warning(world):
+    scene = world(GROUP.replace("p>s", 'p type="displacment">s') + BALL, plain="")
+    assert "did you mean 'displacement'" in str(*scene.warnings) and scene.shapes[0].material.surface
 
 
 def test_a_group_may_be_written_as_elements(world, tmp_path):
@@ -76,29 +105,7 @@ def test_a_models_parts_take_the_groups_named_like_them(world, tmp_path):
     assert [shape.material.name for shape in scene.shapes] == ["lid", "brass", "last"]
 
 
-def test_a_model_has_polygons_relative_numbers_and_values_for_each_corner(tmp_path):
-    text = SQUARE + "vt 0.5 0.25\nvt 1\nvn 0 0 1 # up\nf -4/1/1 -3/2/1 \\\n -2//1 -1/1/-1\n"
-    (tmp_path / "quad.obj").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
-    (mesh,) = read_obj(str(tmp_path / "quad.obj")).values()
-    assert mesh.faces.tolist() == [[0, 1, 2], [0, 2, 3]] and mesh.vertices[2].tolist() == [1, 1, 0]
-    assert mesh.uvs[0].tolist() == [[0.5, 0.25], [1, 0], [0, 0]] and np.array_equal(
-        mesh.normals[..., 2], np.ones((2, 3))
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (SQUARE + "f 1 2 5", "5: error: the corner '5' names no vertex"),
-        (SQUARE + "f 1 2 0", "5: error: the corner '0' names no vertex"),
-        (SQUARE + "f 1/1 2 3", "5: error: the corner '1/1' names no texture coordinate"),
-        (SQUARE + "f 1 2", "5: error: a face needs three"),
-        ("\nv 0,5 1 2", "2: error: a vertex needs 3 finite numbers"),
-        ("v inf 1 2", "1: error: a vertex needs 3 finite numbers"),
-        (SQUARE, "1: error: the model has no faces"),
-    ],
-)
-def test_a_models_fault_has_its_line(tmp_path, text, message):
-    (tmp_path / "bad.obj").write_text(text)
-    with pytest.raises(bs.CompileError, match=f"bad.obj:{message}"):
-        read_obj(str(tmp_path / "bad.obj"))
+def test_a_models_fault_has_the_lines_of_both_files(world, tmp_path):
+    (tmp_path / "bad.obj").write_text(SQUARE + "f 1 2 5")
+    with pytest.raises(bs.CompileError, match=r"scene.xml:2: error: .*bad.obj:5: the corner '5' names no vertex"):
+        world(GROUP + '<Model filename="bad.obj" />', plain="")

@@ -181,7 +181,7 @@ def test_auto_promotes_a_hot_group_in_mid_render_and_leaves_a_cold_one(world, pi
 
     def wait_for_the_compiler(samples):
         for thread in threading.enumerate():
-            if thread.name == "batchshade compiler":
+            if thread.name.startswith("batchshade compiler"):
                 thread.join()
 
     settings = {"width": 64, "height": 64, "samples": 8}
@@ -229,6 +229,30 @@ def test_the_production_scene_is_driven_by_time(picture):
     assert 0.05 < wet[-3:].mean() < 0.95 * dry[-3:].mean()
 
 
+def test_a_displacement_beyond_the_limit_is_ignored(world, picture):
+    burst = '<ShaderGroup name="ball" type="displacement">shader burst one;</ShaderGroup>'
+    ball = '<Sphere center="0,0,0" radius="1" resolution="8" />'
+    assert (picture(world(group("ball") + burst + ball, ball="glow = 1", burst="P *= 3e38")) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("geometry", "message"),
+    [
+        (Mesh(np.eye(3) * 1e300, [[0, 1, 2]]), "a mesh's vertices must be finite and at most 1e.15, and row 0"),
+        (Mesh(np.eye(3), [[0, 1, 2]], uvs=np.full((1, 3, 2), np.nan)), "a mesh's uvs must be finite"),
+        (Mesh(np.eye(3), [[0, 1, 3]]), "vertex numbers below 3"),
+        (Sphere((0, 0, 0), math.nan, 8), "a sphere's radius must be finite"),
+        (Sphere((0, 0), 1), r"a sphere's center must be numbers of shape \(3,\)"),
+        (Sphere((0, 0, 0), 1, 100_000), "more triangles than the limit"),
+        (Quad((0, 0, 0), (1, 0, 0), (0, 1, 0), 0), "a quad's resolution must be"),
+        ("ball.obj", "must be a Sphere, a Quad or a Mesh"),
+    ],
+)
+def test_bad_geometry_is_named(geometry, message):
+    with pytest.raises(bs.InputError, match=message):
+        Tracer(Scene([Shape(geometry, None)])).prepare()
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -240,3 +264,8 @@ def test_the_production_scene_is_driven_by_time(picture):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(bs.InputError, match=message):
         Tracer(Scene(), **settings)
+
+
+def test_a_scenes_numbers_are_checked():
+    with pytest.raises(bs.InputError, match="max_bounces must be a whole number from 0"):
+        Tracer(Scene(max_bounces=-1))

@@ -1,0 +1,1 @@
+"""Mesh files as arrays, for rendering and for baking."""

@@ -1,0 +1,111 @@
+import os
+import tempfile
+from pathlib import Path
+
+import fuzzing
+import numpy as np
+import pytest
+from mesh_samples import HOUSE, OBJ
+from pictures import in_scratch_folder  # noqa: F401
+
+import batchshade as bs
+from batchshade.meshes import obj_file, parts
+
+SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
+
+
+def read(text, encoding="utf-8"):
+    Path("a.obj").write_bytes(text.encode(encoding))
+    return obj_file.read_obj("a.obj")
+
+
+@pytest.fixture(params=[1, 40, 1 << 20], ids="blocks of {}".format)
+def any_block_size(request, monkeypatch):
+    monkeypatch.setattr(obj_file, "_BLOCK", request.param)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_polygons_relative_numbers_and_values_for_each_corner(any_block_size, newline):
+    text = "\ufeff" + SQUARE + "vt 0.5 0.25\nvt 1\nvn 0 0 1 # up\nf -4/1/1 -3/2/1 \\\n -2//1 -1/1/-1\nv 9 9 9"
+    (part,) = read(text.replace("\n", newline))
+    assert part.faces.tolist() == [[0, 1, 2], [0, 2, 3]] and part.vertices[2:].tolist() == [[1, 1, 0], [0, 1, 0]]
+    assert part.uvs[0].tolist() == [[0.5, 0.25], [1, 0], [0, 0]] and (part.normals == (0, 0, 1)).all()
+    assert str(part.first_without_uvs) == "a.obj:8"
+
+
+def test_faces_are_gathered_by_object_group_and_material(any_block_size):
+    found = read(HOUSE + "o walls\nusemtl stone\nf 1 2 3")
+    assert [(each.names, each.material, len(each.faces), len(each.vertices)) for each in found] == [
+        (("walls",), "stone", 5, 6),
+        (("back", "walls"), "stone", 4, 6),
+        (("roof",), "lamp", 4, 5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SQUARE + "f 1 2 5\nv 0 0 0", ":5: the corner '5' names no vertex: there are 4 so far"),
+        (SQUARE + "f 1 2 0", ":5: the corner '0' names no vertex"),
+        (SQUARE + "f 1 \\\n2 3\nf 1 2 -5", ":7: the corner '-5' names no vertex"),
+        (SQUARE + "f 1/1 2 3", ":5: the corner '1/1' names no texture coordinate"),
+        (SQUARE + "f 1 2 3\nf 1 2 3.0", ":6: '3.0' is not a corner"),
+        (SQUARE + "f 1 2 " + "9" * 5000, ":5: '9+ is not a corner"),
+        (SQUARE + "f 1 2", ":5: a face needs three"),
+        ("\nv 0,5 1 2", ":2: a vertex needs 3 finite numbers"),
+        ("v 1 2", ":1: a vertex needs 3 finite numbers"),
+        ("vn inf 1 2", ":1: a normal needs 3 finite numbers"),
+        ("vt 1e20 0", ":1: a texture coordinate needs 2 finite numbers, of at most 1e.15"),
+        (SQUARE + "v1 1 1", ":5: 'v1' starts no statement"),
+        (SQUARE + "v\xa01 1 1", ":5: .* starts no statement"),
+        (SQUARE + "V 1 1 1", ":5: 'V' starts no statement"),
+        (SQUARE, "' has no faces"),
+        ("", "' has no faces"),
+    ],
+    ids=lambda each: each[-20:],
+)
+def test_a_fault_has_its_line(any_block_size, text, message):
+    with pytest.raises(bs.InputError, match=rf"a\.obj{message}"):
+        read(text)
+
+
+def test_another_encoding_and_a_pipe_are_refused():
+    with pytest.raises(bs.InputError, match="is this an OBJ file, in UTF-8"):
+        read(OBJ, "utf-16")
+    os.mkfifo("pipe.obj")
+    with pytest.raises(bs.InputError, match="not a regular file"):
+        obj_file.read_obj("pipe.obj")
+
+
+@pytest.mark.parametrize("blank", [" ", " \\\n"])
+def test_a_statement_may_not_be_of_any_length(monkeypatch, blank):
+    monkeypatch.setattr(obj_file, "_BLOCK", 100)
+    monkeypatch.setattr(obj_file, "_LONGEST_STATEMENT", 1000)
+    with pytest.raises(bs.InputError, match=r"a\.obj:5: the statement is over the limit"):
+        read(SQUARE + "f" + f"{blank}1 2 3" * 300)
+
+
+def test_a_file_may_not_have_any_number_of_triangles(monkeypatch):
+    monkeypatch.setattr(parts, "MOST_TRIANGLES", 12)
+    assert len(read(HOUSE)) == 3
+    with pytest.raises(bs.InputError, match="more triangles than the limit of 12"):
+        read(HOUSE + "f 1 2 3")
+
+
+def read_soundly(data):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(data)
+        file.flush()
+        for part in obj_file.read_obj(file.name):
+            assert part.faces.min() == 0 and part.faces.max() == len(part.vertices) - 1
+            assert (part.normals.shape, part.uvs.shape) == ((*part.faces.shape, 3), (*part.faces.shape, 2))
+            assert all(np.isfinite(each).all() for each in (part.vertices, part.normals, part.uvs))
+
+
+OBJ_FILES = fuzzing.Target(
+    [each.encode() for each in (OBJ, HOUSE, SQUARE + "vn 0 0 1\nf 1//1 2//1 -1//-1\r\n")], read_soundly
+)
+
+
+def test_fuzzed_files():
+    fuzzing.check(OBJ_FILES, 1000)
