@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from batchshade.lanes import Bool, Float, Int, Scratch, loop, pick, select
+import numpy as np
+
+from batchshade.lanes import Bool, Float, Int, Scratch, Table, gather, loop, pick, select
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import ZERO, Compound, Jump, Node, Origin
 from batchshade.lanes.trees import CLASS_OF_KIND, nodes_of
@@ -15,6 +17,7 @@ from batchshade.stdlib.values import assemble, convert, scalar_class, scalars_of
 from batchshade.types import Type
 
 Nodes = tuple[Node, ...]
+_LONGEST_PICKED = 64  # elements; a longer array of constants is a table, which costs the same however long
 
 
 class Variable:
@@ -25,6 +28,7 @@ class Variable:
         self.planes = 3 if dual and type_.is_float_based else 1
         self.nodes: Nodes = (ZERO[scalar_class(type_).kind],) * (type_.size * self.planes)
         self.connection = 0
+        self._tabled: tuple[Nodes, list[Table]] = (), []
         # It is dead once its layer's code has passed this instruction.
         self.owner: object = None
         self.last_read: float = math.inf
@@ -38,9 +42,19 @@ class Variable:
     def element(self, index: Int, *, slopes: bool = True) -> Any:
         step = self.type.components * self.planes
         starts = range(0, len(self.nodes), step)
+        if index.literal is None and len(starts) > _LONGEST_PICKED and (tables := self._tables(step)):
+            return self._value(self.type.element, [gather(table, index).node for table in tables], slopes)
         if index.literal is not None:
             starts = starts[index.literal :][:1] or starts[-1:]
         return pick(index, [self._value(self.type.element, self.nodes[at : at + step], slopes) for at in starts])
+
+    def _tables(self, step: int) -> list[Table]:
+        """One for each scalar of an element; none unless all are constants."""
+        if self._tabled[0] is not self.nodes:
+            is_constant = all(node.op == "const" for node in self.nodes)
+            columns = (self.nodes[at::step] for at in range(step if is_constant else 0))
+            self._tabled = self.nodes, [Table(np.array([node.data for node in column])) for column in columns]
+        return self._tabled[1]
 
     def set_element(self, index: Int, value: Any) -> None:
         if index.literal is None:

@@ -109,6 +109,8 @@ class Call:
 
     def fault(self, when: Bool, text: str, *args: Value | str, kind: str = "error") -> None:
         """Report an error, in printf's format, on the points where `when` holds. They go on being shaded."""
+        if when.literal is False:  # as for every constant index
+            return
         values = [Str.of(arg) if isinstance(arg, str) else arg for arg in args]
         types = [Type("string" if isinstance(v, Str) else "int" if isinstance(v, Int) else "float") for v in values]
         self.log(kind, text, list(zip(types, values, strict=True)), when, is_fault=True)

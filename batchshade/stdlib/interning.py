@@ -14,6 +14,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.errors import InputError
+
 
 class _Passing(str):
     """A string that a shader made while running, which lasts only while something holds it."""
@@ -30,7 +32,10 @@ _lock = threading.Lock()
 
 def intern(text: str, held: Held | None = None) -> int:
     """The id is good for as long as `held` is kept, or else for ever."""
-    number = zlib.crc32(text.encode(errors="surrogateescape")) >> 1
+    try:
+        number = zlib.crc32(text.encode(errors="surrogateescape")) >> 1
+    except UnicodeEncodeError:
+        raise InputError(f"the string {text!a:.60} holds half of a surrogate pair, so it is not text") from None
     with _lock:
         while (known := _lasting.get(number, _passing.get(number))) not in (None, text):
             number = (number + 1) % 2**31

@@ -289,6 +289,7 @@ def test_shading_after_a_fork():
         (lambda: doubler().shade(bs.Batch(5), renderer={}), "renderer must be"),
         (lambda: doubler().shade(bs.Batch(5), out=np.zeros((5, 3), "f4")), "out must map"),
         (lambda: doubler().shade(bs.Batch(5), out={"out": np.zeros((5, 3))}), "must be an array of float32"),
+        (lambda: bs.Group(shader("printf(s);", 'string s = ""').layer(s="\ud800")).shade(bs.Batch(1)), "surrogate"),
         (lambda: bs.Group(doubler()), "made of layers"),
         (lambda: bs.Group(doubler().layer()).__setitem__("out", 1), "Interactive"),
     ],
@@ -307,3 +308,12 @@ def test_arrays_of_any_length_are_copied_and_indexed(engine, length):
         out = b[2] + 100 * b[int(u)] + b[{length}] + Dx(b[2]);"""
     out = shader(body).shade(bs.Batch(u=bs.Dual([1.0, 2.0, 3.0], 0.5)), engine=engine)["out"]
     assert out.tolist() == [7, 20 + 2000 + 7 + 5, 2 + 3000 + 7]
+
+
+def test_long_arrays_of_constants_of_every_type(engine):
+    colors, names = ", ".join(f"color({n}, 1, {-n})" for n in range(70)), ", ".join(f'"n{n}"' for n in range(70))
+    params = f'color a[70] = {{ {colors} }}, string b[70] = {{ {names} }}, output color c = 0, output string s = ""'
+    u = np.tile([0.0, 69, 31, 70], 20)
+    out = shader("c = a[int(u)] + Dx(a[int(u)]); s = b[int(u)];", params).shade(bs.Batch(u=u), engine=engine)
+    assert out["c"].tolist() == [[n, 1, -n] for n in (0, 69, 31, 69)] * 20
+    assert out["s"].tolist() == ["n0", "n69", "n31", "n69"] * 20
