@@ -15,6 +15,7 @@ MOST_FILE_BYTES = 1 << 26
 _LITERAL = r"""(?:"[^"]*+"?|'[^']*+'?)"""
 _QUERY_TOKEN = re.compile(rf"\s+|{_LITERAL}|.")
 _NAME = r"(?:\*|[-.\w\x80-\U0010ffff]++)"
+# A step with a named axis, the slashes before a step, or a bracket. Literals and words are matched to be passed over.
 _QUERY_PART = re.compile(
     rf"{_LITERAL}|(?P<step>[a-z][a-z-]*+\s*+::\s*+{_NAME}(?::{_NAME}|\s*+\((?:{_LITERAL}|\s)*+\))?)|[a-z][a-z-]*+"
     rf"|(?P<slashes>/++)(?=\s*+[@.*\w\x80-\U0010ffff])|/++|[\[\]]"

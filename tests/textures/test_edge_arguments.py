@@ -1,14 +1,12 @@
 """Lookups whose every number may be NaN, infinite, huge or tiny."""
 
-import os
-
 import numpy as np
 import pytest
 
 import batchshade as bs
 from batchshade.runtime.textures import Textures, Volume
 
-POINTS = int(os.environ.get("BATCHSHADE_TEST_POINTS", 600))
+POINTS = 600
 EDGES = np.float32([np.nan, np.inf, 3e38, 1e20, 2**31, 2**24, 1e5, 1, 0.5, 1e-8, 1e-42, 0])
 OPTIONS = '"swidth", N[0], "twidth", N[1], "blur", N[2], "firstchannel", k, "wrap", word, "interp", interp, "alpha", A'
 

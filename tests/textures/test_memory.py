@@ -3,6 +3,7 @@
 import gc
 import tempfile
 import threading
+import weakref
 
 import numpy as np
 import OpenImageIO as oiio
@@ -70,6 +71,18 @@ def test_replaced_textures_give_their_memory_back(shade, write, speckle, tmp_pat
     textures.pool.reserve(1, textures)
     assert textures.pool.spare == textures.pool.capacity
     assert not list(tmp_path.glob("*.pixels"))
+
+
+def test_a_call_that_read_a_texture_does_not_hold_its_batch(shade, textures):
+    textures["large.tif"], u = np.ones((4, 4)), np.linspace(0, 1, 5000)
+    gc.disable()
+    try:
+        shade(CLOSEST, u=u)
+        held, u = weakref.ref(u), None
+        shade(CLOSEST, u=0.5)
+        assert held() is None
+    finally:
+        gc.enable()
 
 
 class Waited(Exception):

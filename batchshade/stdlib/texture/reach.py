@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 
 def textures_of(host: Any) -> Any:
     """The `runtime.textures.snapshot.Snapshot` of this call to `shade`."""
-    return host.keep("textures", lambda: host.renderer.textures.snapshot(host.check_deadline))
+    weak = weakref.proxy(host)  # in a cycle, the call's batch and tiles would wait for the garbage collector
+    return host.keep("textures", lambda: host.renderer.textures.snapshot(lambda: weak.check_deadline()))
