@@ -77,7 +77,7 @@ class _Block:
         self.first, self.lengths = (stops - counts)[counts > 0], counts[counts > 0] - 1
         self.lines = start.line + np.searchsorted(ends, offsets[self.first])
         self.file, self.next_line = start.file, start.line + len(ends)
-        self.words = np.array([*text.split(), b"0"], object)  # the last stands in for a number that is left out
+        self.words = np.array(text.split(), object)
         keywords = self.words[self.first].tolist()
         self._keywords = {keyword: kind for kind, keyword in enumerate(dict.fromkeys(keywords))}
         self._kinds = np.fromiter(map(self._keywords.get, keywords), np.intp, len(keywords))
@@ -89,7 +89,12 @@ class _Block:
     def statements(self, keyword: bytes) -> Indices:
         return np.flatnonzero(self._kinds == self._keywords.get(keyword, -1))
 
-    def operands(self, statement: int) -> str:
+    def operands(self, statements: Indices) -> tuple[Indices, Indices, NDArray[Any]]:
+        """For each word after these keywords: which of them it follows, its place there, and the word."""
+        row, column = _counted_out(self.lengths[statements])
+        return row, column, self.words[self.first[statements][row] + 1 + column]
+
+    def text(self, statement: int) -> str:
         return b" ".join(self.words[self.first[statement] + 1 :][: self.lengths[statement]]).decode()
 
     def fault(self, statement: int, cause: str) -> InputError:
@@ -112,9 +117,8 @@ class _Reader:
         if len(short := faces[block.lengths[faces] < 3]):
             raise block.fault(short[0], "a face needs three or more corners")
         items = [_items(block, each) for each in _LISTS]
-        sizes = block.lengths[faces]
-        face, place = _counted_out(sizes)
-        corners = self._corners(block, faces[face], block.words[block.first[faces][face] + 1 + place])
+        face, place, words = block.operands(faces)
+        corners = self._corners(block, faces[face], words)
         last = np.flatnonzero(place >= 2)
         fans = np.stack([last - place[last], last - 1, last], axis=1)
         self._triangles.append((corners[fans], self._owners(block, faces)[face[last]], block.lines[faces][face[last]]))
@@ -157,7 +161,7 @@ class _Reader:
         for statement in changes:
             if (keyword := block.words[block.first[statement]]) == b"o":
                 self._names[b"g"] = ""
-            self._names[keyword] = block.operands(statement)
+            self._names[keyword] = block.text(statement)
             numbers.append(number())
         return np.array(numbers, np.int32)[np.searchsorted(changes, faces)]
 
@@ -179,13 +183,17 @@ class _Reader:
 
 
 def _items(block: _Block, kind: _List) -> NDArray[np.float64]:
-    statements, columns = block.statements(kind.keyword), np.arange(kind.size)
-    first, lengths = block.first[statements, None], block.lengths[statements, None]
-    words = block.words[np.where(columns < lengths, first + 1 + columns, -1)]
-    values = np.fromiter(map(_number, words.flat), float, words.size).reshape(words.shape)
-    if len(bad := statements[~((abs(values) <= LARGEST) & (lengths >= kind.least)).all(axis=1)]):
+    """Further numbers, such as a vertex's colour, are dropped."""
+    statements = block.statements(kind.keyword)
+    row, column, words = block.operands(statements)
+    numbers = np.fromiter(map(_number, words), float, len(words))
+    is_bad = block.lengths[statements] < kind.least
+    is_bad[row[~(abs(numbers) <= LARGEST)]] = True
+    if len(bad := statements[is_bad]):
         wanted = f"{kind.size} finite numbers, of at most {LARGEST:g}"
-        raise block.fault(bad[0], f"a {kind.what} needs {wanted}, not {block.operands(bad[0])!r:.80}")
+        raise block.fault(bad[0], f"a {kind.what} needs {wanted}, not {block.text(bad[0])!r:.80}")
+    values, is_kept = np.zeros((len(statements), kind.size)), column < kind.size
+    values[row[is_kept], column[is_kept]] = numbers[is_kept]
     return values
 
 

@@ -54,6 +54,7 @@ def test_faces_are_gathered_by_object_group_and_material(any_block_size):
         (SQUARE + "f 1 2", ":5: a face needs three"),
         ("\nv 0,5 1 2", ":2: a vertex needs 3 finite numbers"),
         ("v 1 2", ":1: a vertex needs 3 finite numbers"),
+        ("v 1 2 3 v 4 5 6", ":1: a vertex needs 3 finite numbers"),
         ("vn inf 1 2", ":1: a normal needs 3 finite numbers"),
         ("vt 1e20 0", ":1: a texture coordinate needs 2 finite numbers, of at most 1e.15"),
         (SQUARE + "v1 1 1", ":5: 'v1' starts no statement"),
