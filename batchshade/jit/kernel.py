@@ -66,6 +66,15 @@ def _storage(dtype: np.dtype[Any], stride: int) -> Storage:
     return Storage(dtype.str[1:], step if step in (1, 3) and not remainder else 0)
 
 
+def _for_kernels(source: Function, signature: Signature, *, is_wide: bool) -> Function:
+    """Its inputs are plain parameters during the rewrites, so that they keep their order."""
+    varying = set(varying_params(source, signature))
+    function = prepare(replace(source, bindings=None, derived={}))
+    params = [new for old, new in zip(source.params, function.params, strict=True) if old in varying]
+    function = predicate(function, Uniformity(function, params).varying)
+    return replace(interleave(function) if is_wide else function, bindings=source.bindings)
+
+
 class Shaded(NamedTuple):
     tape: Tape
     journals: NDArray[np.int32]  # rows of a point and its journal's handle, for those that have one
@@ -85,6 +94,7 @@ class Kernel:
         """Unless it `may_emit`, raises `NotRecalledError` if no process has emitted this before."""
         self.signature, self.target = signature, target or host_target()
         self._source, self.width = function, width or 0  # until it is chosen
+        self._function: Function | None = None
         variation = repr((type(self).__name__, signature, width, self.target))
         emitted = emitted_once(function, variation, self._emitted if may_emit else None)
         self.text, self.resources, self.width, self.may_stop, self.may_log = emitted
@@ -104,14 +114,11 @@ class Kernel:
         header, outputs = f"{_PROGRESS}{8 * (Word.FIRST_INPUT - Word.TAPE)}x", "Qq" * len(signature.outputs)
         self._packer = struct.Struct(f"{header}{''.join(inputs)}{outputs}{16 * len(resources.buffers)}x")
 
-    @functools.cached_property
+    @property
     def function(self) -> Function:
-        """As it is emitted. Its inputs are plain parameters during the rewrites, so that they keep their order."""
-        source = self._source
-        varying = [source.params.index(param) for param in varying_params(source, self.signature)]
-        function = prepare(replace(source, bindings=None, derived={}))
-        function = predicate(function, Uniformity(function, [function.params[at] for at in varying]).varying)
-        return replace(interleave(function) if self.width != 1 else function, bindings=source.bindings)
+        """As it is emitted. Not a `cached_property`, whose lock in Python 3.11 a forked child would find held."""
+        self._function = self._function or _for_kernels(self._source, self.signature, is_wide=self.width != 1)
+        return self._function
 
     def _emitted(self) -> tuple[str, Resources, int, bool, bool]:
         *others, question = self.function.results

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import os
-import threading
 from dataclasses import astuple
 from typing import Any
 
 import llvmlite
 
+from batchshade.forks import lock_that_forks_wait_for
 from batchshade.jit import cache
 from batchshade.jit.target import Target, host_target
 
 _CODE_GENERATION = "2"  # change it with the passes below, as it is part of the cache key
 
 # A child forked in the middle of a compilation would inherit LLVM's own locks, held for ever.
-_in_llvm = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_in_llvm.acquire, after_in_parent=_in_llvm.release, after_in_child=_in_llvm.release)
+_in_llvm = lock_that_forks_wait_for()
 
 
 @functools.cache

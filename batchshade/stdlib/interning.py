@@ -6,7 +6,6 @@ collision the later string takes the next free id, and the kernel's text, which 
 
 from __future__ import annotations
 
-import threading
 import zlib
 from collections.abc import Iterable
 from weakref import WeakValueDictionary
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError
+from batchshade.forks import lock_that_forks_wait_for
 
 
 class _Passing(str):
@@ -27,7 +27,7 @@ Held = dict[int, _Passing]
 
 _lasting: dict[int, str] = {0: ""}
 _passing: WeakValueDictionary[int, _Passing] = WeakValueDictionary()
-_lock = threading.Lock()
+_lock = lock_that_forks_wait_for()
 
 
 def intern(text: str, held: Held | None = None) -> int:

@@ -1,6 +1,7 @@
 import _thread
 import gc
 import multiprocessing
+import os
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import pytest
 from shading import printed, shader
 
 import batchshade as bs
-from batchshade.jit import native
+from batchshade.jit import kernel, native
 from batchshade.stdlib.interning import text_of
 
 POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)
@@ -257,6 +258,27 @@ def test_shading_after_a_fork():
     child.start()
     assert [queue.get(timeout=60) for _ in range(2)] == [240_000] * 2
     child.join()
+
+
+@pytest.mark.cpu_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_shading_after_a_fork_in_the_middle_of_a_promotion(monkeypatch):
+    entered, released, prepare, parent = threading.Event(), threading.Event(), kernel.prepare, os.getpid()
+
+    def held(function):
+        entered.set()
+        return prepare(function) if os.getpid() != parent or released.wait(60) else None
+
+    monkeypatch.setenv("BATCHSHADE_CACHE", "off")
+    monkeypatch.setattr(kernel, "prepare", held)
+    group, batch, context = bs.Group(doubler().layer()), bs.Batch(P=POINTS), multiprocessing.get_context("fork")
+    group.variant(None).seconds_interpreted = 60
+    group.shade(batch)
+    assert entered.wait(60)
+    queue = context.Queue()
+    context.Process(target=lambda: queue.put(group.shade(batch, engine="jit")["out"]), daemon=True).start()
+    released.set()
+    np.testing.assert_array_equal(queue.get(timeout=20), 2 * POINTS)
 
 
 @pytest.mark.parametrize(
