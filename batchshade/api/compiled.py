@@ -18,7 +18,8 @@ from batchshade.api.outputs import as_rows, output_arrays
 from batchshade.api.result import Named
 from batchshade.errors import InputError, PieceTooLargeError
 from batchshade.jit.abi import Word, address_of
-from batchshade.jit.kernel import Launch, readable, signature_of
+from batchshade.jit.kernel import readable, signature_of
+from batchshade.jit.launch import Launch
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Piece, Runflags

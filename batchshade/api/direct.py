@@ -12,7 +12,8 @@ from batchshade.api.job import LEAST_SHARE, Job
 from batchshade.api.outputs import output_arrays
 from batchshade.api.result import Result
 from batchshade.jit.abi import address_of
-from batchshade.jit.kernel import Kernel, Launch
+from batchshade.jit.kernel import Kernel
+from batchshade.jit.launch import Launch
 from batchshade.jit.scan import scanned
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Runflags

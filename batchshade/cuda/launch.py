@@ -9,7 +9,8 @@ import numpy as np
 from batchshade.cuda.emit import RUNFLAGS, emit_threads
 from batchshade.cuda.workspace import Workspace
 from batchshade.jit.abi import Resources, Signature, Word
-from batchshade.jit.kernel import Kernel, Launch
+from batchshade.jit.kernel import Kernel
+from batchshade.jit.launch import Launch
 from batchshade.jit.target import Target
 from batchshade.lanes.graph import Function
 from batchshade.runflags import Piece
