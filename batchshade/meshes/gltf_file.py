@@ -66,23 +66,26 @@ def _instances(file: str, data: bytes) -> list[_Instance]:
         text = text.replace(f'"{name}"'.encode(), f'"{kept_as}"'.encode())
     contents, kind = io.BytesIO(data[:start] + text + data[end:]), "glb" if is_binary else "gltf"
     scene: Any = trimesh.load_scene(contents, kind, _Buffers(file), process=False, skip_materials=True)
-    instances = []
-    for node in scene.graph.nodes_geometry:
-        matrix, name = scene.graph[node]
-        if isinstance(geometry := scene.geometry[name], trimesh.Trimesh) and len(geometry.faces):
+    # The graph's own lookup of a node's place takes time that is cubic in its depth. Parents come first here.
+    instances, matrices = [], {scene.graph.base_frame: np.eye(4)}
+    for parent, node, edge in scene.graph.to_edgelist():
+        matrices[node] = matrices[parent] @ edge["matrix"]
+        if isinstance(geometry := scene.geometry.get(edge.get("geometry")), trimesh.Trimesh) and len(geometry.faces):
             # A node with several primitives has a nameless child for each.
-            is_primitive = geometry.metadata.get("from_gltf_primitive")
-            instances.append(
-                _Instance(str(scene.graph.transforms.parents[node] if is_primitive else node), matrix, geometry)
-            )
+            name = parent if geometry.metadata.get("from_gltf_primitive") else node
+            instances.append(_Instance(str(name), matrices[node], geometry))
     return instances
 
 
 def _refuse_what_is_misread(document: Any) -> None:
-    """trimesh would give zeros for these, or leave them out."""
+    """trimesh would give zeros for these, or leave them out, or misplace them."""
     for extension in document.get("extensionsRequired", []):
         if extension.endswith(("_mesh_compression", "_meshopt_compression")):
             raise InputError(f"it is compressed with {extension}, which is not supported")
+    placed = [child for node in document.get("nodes", []) for child in node.get("children", [])]
+    placed += document.get("scenes", [{}])[document.get("scene", 0)].get("nodes", [])
+    if len(set(placed)) < len(placed):
+        raise InputError("a node has two parents, or is its own ancestor")
     for primitive in (primitive for mesh in document.get("meshes", []) for primitive in mesh["primitives"]):
         if primitive.get("mode") == _FAN:
             raise InputError("it has triangle fans, which are not supported")

@@ -130,6 +130,14 @@ def test_gltf_nodes_are_placed_and_v_is_turned_up(binary):
     np.testing.assert_allclose(*baked("P + N", file), *baked("P + N", placed), atol=1e-6)
 
 
+def test_a_gltf_node_is_moved_by_all_its_ancestors_and_names_its_primitives():
+    nodes = [{"translation": [1, 0, 0], "children": [number + 1]} for number in range(1000)]
+    meshes = [{"primitives": GLTF["meshes"][0]["primitives"] * 2}]
+    document = GLTF | {"nodes": [*nodes, {"name": "leaf", "mesh": 0, "scale": [2, 1, 1]}], "meshes": meshes}
+    mesh = load_mesh(write_gltf(Path(), json.dumps(document), binary=True), "leaf")
+    assert mesh.positions[..., 0].tolist() == [[1010] * 3] * 4
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -150,6 +158,7 @@ def test_a_bad_mesh_is_refused_with_its_cause(name, text, message):
     [
         ('"asset"', '"extensionsRequired": ["KHR_draco_mesh_compression"], "asset"', "compressed with KHR_draco"),
         ('"indices": 3', '"indices": 3, "mode": 6', "triangle fans"),
+        ('"mesh": 0', '"mesh": 0, "children": [0]', "its own ancestor"),
         ('"bufferView": 0, ', "", "accessor 0 is sparse or has no data"),
         ('"bufferView": 1, ', '"bufferView": 1, "sparse": {}, ', "accessor 1 is sparse"),
         ('"VEC2"', '"SCALAR"', r"the UVs of node '0' must have the shape \(4, 2\)"),
