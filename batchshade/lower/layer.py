@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from batchshade.errors import CompileError, Location
@@ -55,6 +56,9 @@ class Layer:
                 sized = [operand._replace(type=self.instance.type_of(arg)) for operand, arg in pairs]
                 types = op.slots(sized, position in self.facts.in_loop)
                 self.slots[position] = [Variable(self.flow, "", type_) for type_ in types]
+                site = Site(index, self.name, each.location, list(map(Argument, self.slots[position])))
+                named = sized[-2].literal if len(sized) > 1 else None
+                network.sites[each.op].setdefault(named, []).append(((index, position), site))
         self.exported = [each for symbol, each in self.variables.items() if symbol.is_parameter and not each.owner]
         self._position = 0
         self._targets: dict[str, Target] = {}
@@ -65,13 +69,10 @@ class Layer:
     def own_slots(self) -> Sequence[Ref]:
         return [Argument(variable) for variable in self.slots[self._position]]
 
-    def sites(self, op: str) -> Sequence[Site]:
-        return [
-            Site(layer.index, layer.name, layer.program.code[position].location, [Argument(each) for each in slots])
-            for layer in self.network.layers.values()
-            for position, slots in layer.slots.items()
-            if layer.program.code[position].op == op
-        ]
+    def sites(self, op: str, name: str | None = None) -> Sequence[Site]:
+        by_name = self.network.sites[op]
+        found = chain(*by_name.values()) if name is None else chain(by_name.get(name, ()), by_name.get(None, ()))
+        return [site for _, site in sorted(found, key=lambda entry: entry[0])]
 
     def run(self) -> None:
         builder, end = self.flow.builder, self.flow.open(self, math.inf)

@@ -7,6 +7,7 @@ in. The optimiser then sinks its code to where its values are used, so sharing a
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from batchshade.lanes.values import building
 from batchshade.lower.layer import Layer
 from batchshade.lower.survey import Links, survey
 from batchshade.lower.variables import Flow, Variable
-from batchshade.stdlib.call import Checks, Splice
+from batchshade.stdlib.call import Checks, Site, Splice
 from batchshade.stdlib.glue import Glue
 from batchshade.stdlib.shading_globals import INPUTS, read_input
 from batchshade.stdlib.values import scalars_of
@@ -82,6 +83,8 @@ class NetworkLowering:
         self._pure_journals: dict[int, Int] = {}
         self._instructions_left = _MOST_COPIED_INSTRUCTIONS
         self._instructions_left += sum(len(network.layers[number].program.code) for number in self.links.used)
+        # For each operation that keeps state, its instructions by the name that they give, with their order.
+        self.sites: dict[str, dict[object, list[tuple[tuple[int, int], Site]]]] = defaultdict(dict)
         self.layers = {number: Layer(self, number) for number in self.links.used}
 
     def lower(self) -> Lowered:

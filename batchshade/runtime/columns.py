@@ -60,7 +60,7 @@ def plain_columns(value: Any, scalars: int, lengths: set[int]) -> list[Column] |
             return None
         lengths.add(shape[0])
         return [value] if scalars == 1 else [value[:, 0], value[:, 1], value[:, 2]]
-    if type(value) is float or (type(value) is int and -1 <= value <= 1):
+    if type(value) is float or (type(value) is int and abs(value) < 2**24):
         return [np.float64(value)] * scalars
     if type(value) is not tuple or len(value) != 3 or scalars != 3:
         return None

@@ -132,5 +132,5 @@ class Surroundings(Protocol):
     def own_slots(self) -> Sequence[Ref]:
         """The state that the running instruction keeps for each point."""
 
-    def sites(self, op: str) -> Sequence[Site]:
-        """Every instruction of this operation in the group."""
+    def sites(self, op: str, name: str | None = None) -> Sequence[Site]:
+        """The group's instructions of this operation, but for those whose last argument but one is another name."""

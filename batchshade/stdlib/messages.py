@@ -34,7 +34,7 @@ def _slots(sites: Sequence[Site]) -> Iterator[_Slot]:
 
 
 def _holding(call: Call, op: str, name: Str) -> Iterator[tuple[Bool, _Slot]]:
-    for slot in _slots(call.layer.sites(op)):
+    for slot in _slots(call.layer.sites(op, name.literal)):
         holds = (slot.used.get() != 0) & (slot.name.get() == name)
         if holds.literal is not False:
             yield holds, slot

@@ -1,6 +1,5 @@
 """Long jobs as numbered tiles, run on threads or on a Dask cluster, and kept on disk so that a job can be resumed."""
 
-from batchshade.tiles import exr_threads  # noqa: F401
 from batchshade.tiles.run import run_tiles
 from batchshade.tiles.work import Tile, Work
 
