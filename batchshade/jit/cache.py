@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 
 MOST_BYTES = 256 << 20
+_TRIMS_A_TURNOVER = 256  # so it passes its limit by about a megabyte
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -54,9 +55,11 @@ def write(key: str, code: bytes) -> None:
         return
     with contextlib.suppress(OSError):
         with tempfile.NamedTemporaryFile(dir=place, delete=False) as file:
-            file.write(_seal(key, code) + code)
+            file.write((seal := _seal(key, code)) + code)
         os.replace(file.name, place / key)
-        _trim(place)
+        # Listing a full cache takes longer than compiling. The seal is as good as a random number.
+        if int.from_bytes(seal[:8]) / 2**64 < _TRIMS_A_TURNOVER * len(code) / MOST_BYTES:
+            _trim(place)
 
 
 def _trim(place: Path) -> None:
