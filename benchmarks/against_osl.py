@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -15,13 +16,14 @@ from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
-from timing import GRID, best, group_in, own_arrays, parser, run, seconds
+from timing import GRID, best, group_in, own_arrays, parser, run
 
 import batchshade as bs
 
 MODES = (["--llvm_opt", "3"], ["--llvm_opt", "1", "--batched"], ["--llvm_opt", "3", "--batched"])
 NOTHING = "shader nothing(output color Cout = 0) { Cout = color(u, v, 0); }"
-SECONDS_A_TURN = 0.3
+SECONDS_A_TURN = 0.2
+NOISE = 0.1  # of the time on the shader that does nothing
 
 
 class Rival:
@@ -40,18 +42,19 @@ class Rival:
             self.folder,
         )
 
-    def testshade(self, name: str, side: int, output: str, *flags: object, file: str = "null") -> None:
+    def testshade(self, name: str, side: int, output: str, *flags: object, file: str = "null") -> str:
         what = ["--group", f"{name}.oslgroup"] if (self.folder / f"{name}.oslgroup").exists() else [name]
-        run([self.bin / "testshade", "-O2", "-g", side, side, "-o", output, file, *flags, *what], self.folder)
+        return run([self.bin / "testshade", "-O2", "-g", side, side, "-o", output, file, *flags, *what], self.folder)
 
     def seconds_a_point(self, name: str, output: str, mode: list[str]) -> float:
-        def iterating(count: int) -> None:
-            self.testshade(name, GRID, output, "-t", 1, "--iters", count, *mode)
+        """By testshade's own clock, which leaves out its start and its compilation."""
 
-        once, twice = (seconds(lambda count=count: iterating(count)) for count in (1, 3))
-        extra = max(1, min(60, round(2 * SECONDS_A_TURN / max(twice - once, 1e-3))))
-        once, many = best(lambda: iterating(1), lambda: iterating(1 + extra), turns=2)
-        return (many - once) / extra / GRID**2
+        def iteration(count: int) -> float:
+            report = self.testshade(name, GRID, output, "-t", 1, "--warmup", "--runstats", "--iters", count, *mode)
+            return float(re.search(r"^Run *: ([\d.]+)s", report, re.MULTILINE)[1]) / count
+
+        count = max(1, round(SECONDS_A_TURN / iteration(1)))
+        return min(iteration(count) for _ in range(3)) / GRID**2
 
 
 def throughput(rival: Rival, names: list[str]) -> None:
@@ -64,9 +67,10 @@ def throughput(rival: Rival, names: list[str]) -> None:
         output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
         theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(MODES, harness, strict=True))
         (ours,) = best(functools.partial(group.shade, batch, outputs=[output, "Ci"], engine="jit"))
-        theirs = max(theirs, 1e-10)  # a shader that costs less than the noise in the harness
-        ratios.append(theirs * len(batch) / ours)
-        print(f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns{ratios[-1]:7.2f}x", flush=True)
+        row = f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns"
+        if theirs > NOISE * min(harness):
+            ratios.append(theirs * len(batch) / ours)
+        print(f"{row}{ratios[-1]:7.2f}x" if theirs > NOISE * min(harness) else f"{row}  too little to tell", flush=True)
     print(f"group.shade: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
 
 

@@ -40,8 +40,8 @@ def best(*works: Callable[[], object], turns: int = 9, repeats: int = 1) -> list
     return times
 
 
-def run(command: Sequence[object], folder: Path | None = None) -> None:
-    subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
+def run(command: Sequence[object], folder: Path | None = None) -> str:
+    return subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def peak_megabytes() -> float:

@@ -9,6 +9,7 @@ from batchshade.jit.abi import Resources, Word
 from batchshade.jit.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
 from batchshade.jit.instructions import Instructions
 from batchshade.jit.rows import ROW_WORDS, Row, read_rows, rows_in
+from batchshade.lanes.bounds import bounds
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
 from batchshade.lanes.foreign import Foreign
 from batchshade.lanes.graph import (
@@ -227,5 +228,5 @@ class ValueEmitter:
 
 def _most(index: Node) -> int:
     """An upper bound on the index, as an unsigned number."""
-    is_masked = index.op == "and" and index.args[1].op == "const"
-    return int(index.args[1].data) % 2**32 if is_masked else 2**32
+    low, high = bounds(index)
+    return high if low >= 0 else 2**32

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from batchshade.lanes.bounds import bounds
 from batchshade.lanes.graph import FALSE, TRUE, ZERO, Node, constant
 
 Apply = Callable[..., Node]
@@ -104,6 +105,21 @@ def _comparison(op: str) -> Rule:
     return rule
 
 
+def _unsigned_below(apply: Apply, a: Node, b: Node) -> Node | None:
+    low, high = bounds(a)
+    return TRUE if low >= 0 and high < bounds(b)[0] else None
+
+
+def _extreme(op: str) -> Rule:
+    def rule(apply: Apply, a: Node, b: Node) -> Node | None:
+        for less, more in ((a, b), (b, a)) if a.kind == "i" else ():
+            if bounds(less)[1] <= bounds(more)[0]:
+                return less if op == "min" else more
+        return None
+
+    return rule
+
+
 def _pick(apply: Apply, index: Node, *choices: Node) -> Node | None:
     if index.op == "const":
         return choices[min(int(index.data) % 2**32, len(choices) - 1)]
@@ -127,5 +143,8 @@ RULES: dict[str, Rule] = {
     "select": _select,
     "eq": _comparison("eq"),
     "ne": _comparison("ne"),
+    "ult": _unsigned_below,
+    "min": _extreme("min"),
+    "max": _extreme("max"),
     "pick": _pick,
 }
