@@ -4,6 +4,7 @@ A test file defines a `Target` and calls `check` on a few hundred inputs; tools/
 """
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import resource
@@ -17,6 +18,7 @@ from random import Random
 
 import mutation
 import numpy as np
+import psutil
 
 import batchshade as bs
 
@@ -106,15 +108,20 @@ def results(target, seeds):
         child = context.Process(target=_work, args=(target, seeds, writer))
         child.start()
         writer.close()
+        failure = ""
         try:
             # Many short waits, so that time spent suspended is not taken for a stall.
             while seeds and any(reader.poll(1) for _ in range(_STALL_SECONDS)):
-                yield seeds[0], *reader.recv()
+                outcome, details = reader.recv()
+                yield seeds[0], outcome, details
                 seeds = seeds[1:]
-            if seeds:
-                os.kill(child.pid, signal.SIGABRT)
-                child.join(10)
-            failure = "stall"
+                if outcome.startswith(OutOfTime.__name__):
+                    break  # a thread of the child may still be at that work
+            else:
+                if seeds:
+                    failure = "stall"
+                    os.kill(child.pid, signal.SIGABRT)
+                    child.join(10)
         except EOFError:
             child.join()
             failure = f"crash with status {child.exitcode}"
@@ -122,7 +129,7 @@ def results(target, seeds):
             child.kill()
             child.join()
             reader.close()
-        if seeds:
+        if seeds and failure:
             yield seeds[0], failure, "The process gave no answer. Its stack is on standard error."
             seeds = seeds[1:]
 
@@ -134,8 +141,9 @@ def _work(target, seeds, writer):
     signal.signal(signal.SIGPROF, interrupt)
     faulthandler.enable(sys.__stderr__)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+    inherited = psutil.Process().memory_info().vms
     resource.setrlimit(resource.RLIMIT_DATA, (inherited + _MEMORY_BYTES, resource.RLIM_INFINITY))
+    gc.freeze()
     for seed in seeds:
         writer.send(_attempt(target, target.input(seed)))
 

@@ -74,14 +74,23 @@ def _kind(token):
     return "0" if first.isdigit() else "a" if first.isidentifier() else first if first in '"()[]{};,' else "+"
 
 
+@functools.lru_cache(maxsize=1024)
+def _words(text):
+    """The places of the names, numbers, strings and operators, and each of those kinds' distinct tokens."""
+    tokens, by_kind = _split(text), {}
+    for token in sorted(set(tokens)):
+        if not token.isspace() and _kind(token) in 'a0+"':
+            by_kind.setdefault(_kind(token), []).append(token)
+    words = {token for alike in by_kind.values() for token in alike}
+    return [at for at, token in enumerate(tokens) if token in words], by_kind
+
+
 def _like_token(random, text, other):
     """A name for a name, a number for a number, an operator for an operator."""
-    tokens = list(_split(text))
-    places = [at for at, token in enumerate(tokens) if not token.isspace() and _kind(token) in 'a0+"']
+    tokens, (places, _) = list(_split(text)), _words(text)
     if places:
         at = random.choice(places)
-        donors = {token for token in _split(random.choice([text, other])) if not token.isspace()}
-        tokens[at] = random.choice(sorted(token for token in donors if _kind(token) == _kind(tokens[at])) or [""])
+        tokens[at] = random.choice(_words(random.choice([text, other]))[1].get(_kind(tokens[at]), [""]))
     return "".join(tokens)
 
 

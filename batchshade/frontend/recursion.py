@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from batchshade.forks import lock_that_forks_wait_for
+
 _FRAMES = 40_000
-_lock = threading.Lock()
+_lock = lock_that_forks_wait_for()
 
 
 @contextmanager
