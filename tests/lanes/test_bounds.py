@@ -38,7 +38,7 @@ def test_every_value_lies_within_its_bounds():
         ("i & 3", False),
         ("min(max(i, 0), 2) + 1", False),
         ("(i & 255) % 4", False),
-        ("u > 0.5 ? 3 : 1", False),
+        ("(u > 0.5) + 2", False),
         ("i % 4", True),
         ("clamp(i, 0, 3) + 1", True),
     ],
