@@ -22,7 +22,7 @@ import batchshade as bs
 
 MODES = (["--llvm_opt", "3"], ["--llvm_opt", "1", "--batched"], ["--llvm_opt", "3", "--batched"])
 NOTHING = "shader nothing(output color Cout = 0) { Cout = color(u, v, 0); }"
-SECONDS_A_TURN = 0.2
+SECONDS_A_TURN = 0.3
 NOISE = 0.1  # of the time on the shader that does nothing
 
 
@@ -47,14 +47,15 @@ class Rival:
         return run([self.bin / "testshade", "-O2", "-g", side, side, "-o", output, file, *flags, *what], self.folder)
 
     def seconds_a_point(self, name: str, output: str, mode: list[str]) -> float:
-        """By testshade's own clock, which leaves out its start and its compilation."""
+        """By testshade's own clock: many iterations less one, as the first includes its compilation."""
 
-        def iteration(count: int) -> float:
-            report = self.testshade(name, GRID, output, "-t", 1, "--warmup", "--runstats", "--iters", count, *mode)
-            return float(re.search(r"^Run *: ([\d.]+)s", report, re.MULTILINE)[1]) / count
+        def running(count: int) -> float:
+            report = self.testshade(name, GRID, output, "-t", 1, "--runstats", "--iters", count, *mode)
+            return float(re.search(r"^Run *: ([\d.]+)s", report, re.MULTILINE)[1])
 
-        count = max(1, round(SECONDS_A_TURN / iteration(1)))
-        return min(iteration(count) for _ in range(3)) / GRID**2
+        extra = max(1, min(100, round(2 * SECONDS_A_TURN / max(running(3) - running(1), 1e-3))))
+        once, many = map(min, zip(*((running(1), running(1 + extra)) for _ in range(3)), strict=True))
+        return (many - once) / extra / GRID**2
 
 
 def throughput(rival: Rival, names: list[str]) -> None:
