@@ -3,7 +3,16 @@ from pathlib import Path
 
 import pytest
 
+import batchshade as bs
+from batchshade.stdlib import OPS
+
 ROOT = Path(__file__).parents[1]
+
+
+def run_examples(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {"__name__": "example"})
 
 
 @pytest.mark.parametrize(
@@ -12,9 +21,16 @@ ROOT = Path(__file__).parents[1]
 )
 def test_the_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {"__name__": "example"})
+    run_examples(page)
+
+
+def test_a_shader_can_call_the_operation_that_the_architecture_page_adds(engine):
+    try:
+        run_examples("docs/architecture.md")
+        shader = bs.compile("shader s(output float x = 0) { x = rectify(u); }")
+        assert shader.shade(bs.Batch(u=[-1, 2]), engine=engine)["x"].tolist() == [0, 2]
+    finally:
+        OPS.pop("rectify", None)
 
 
 def test_every_link_leads_somewhere():
