@@ -94,6 +94,9 @@ class _Emitter(Emitter):
     def _is_invariant(self, statement: Statement) -> bool:
         return False
 
+    def _split_if_long(self) -> None:
+        """A thread has no use for the test, and its stores cost LLVM little."""
+
     def _charge(self) -> Operand:
         return self.code.load("i64", self.word(Word.FUEL), "volatile")
 

@@ -82,7 +82,7 @@ class Code:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.lines: list[str] = []
-        self._stores = Counter[int]()  # in the last basic block of each list of lines
+        self._accesses = Counter[int]()  # in the last basic block of each list of lines
         self.slots: list[str] = []
         self._names = itertools.count()
 
@@ -98,8 +98,12 @@ class Code:
         self.lines = before
 
     @property
-    def stores_in_block(self) -> int:
-        return self._stores[id(self.lines)]
+    def accesses_in_block(self) -> int:
+        return self._accesses[id(self.lines)]
+
+    def count_access(self) -> None:
+        """Stores count themselves. Most loads are of slots, and so will vanish."""
+        self._accesses[id(self.lines)] += 1
 
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)
@@ -170,7 +174,7 @@ class Code:
         return self.value(type_, f"load {how} {type_}, {pointer}, align 1")
 
     def store(self, value: Operand, pointer: Operand, how: str = "") -> None:
-        self._stores[id(self.lines)] += 1
+        self.count_access()
         self.do(f"store {how} {value}, {pointer}, align 1")
 
     def prefetch(self, pointer: Operand) -> None:
@@ -181,7 +185,7 @@ class Code:
 
     def place(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self._stores[id(self.lines)] = 0
+        self._accesses[id(self.lines)] = 0
 
     def goto(self, label: str) -> None:
         self.lines.append(f"br label %{label}")

@@ -34,7 +34,7 @@ from batchshade.lanes.graph import size as statement_count
 WORTH_A_TEST = 10  # statements; a shorter stretch runs even if no lane needs it
 _ROUNDS_A_CHARGE = 256
 _MOST_LOOPS_COUNTED_FAST = 30
-MOST_STORES_IN_A_BLOCK = 40  # LLVM's time on a basic block grows with their square
+_MOST_ACCESSES_IN_A_BLOCK = 40  # LLVM's time on a basic block grows with their square
 
 
 @dataclass
@@ -114,7 +114,7 @@ class Emitter(ValueEmitter):
 
     def _split_if_long(self) -> None:
         """With a test that LLVM cannot remove."""
-        if self.code.stores_in_block > MOST_STORES_IN_A_BLOCK:
+        if self.code.accesses_in_block > _MOST_ACCESSES_IN_A_BLOCK:
             self.pause_unless_fuelled()
 
     def pause_unless_fuelled(self) -> None:

@@ -190,6 +190,7 @@ class ValueEmitter:
         if node.op == "load" and lanes_of(index.type):
             return code.gather(element_of(type_), base, code.by_lane(index))
         if node.op == "load":
+            code.count_access()
             return code.load(type_, code.at(base, type_, index))
         if lanes_of(index.type):
             code.scatter(self.operand(node.args[1], True), base, code.by_lane(index), self.mask)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from batchshade.jit.abi import Resources, Signature, Storage, Word
@@ -13,6 +14,8 @@ from batchshade.jit.target import Target
 from batchshade.lanes.graph import ZERO, Function, Node
 from batchshade.lanes.host import POINT_INDEX
 
+_MOST_IN_A_LOOP = 32  # arrays in one loop over a packet's lanes, as LLVM's time grows with their square
+_MOST_WORDS_HELD = 256
 ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u1": "i8", "b1": "i8"}
 
 
@@ -42,6 +45,14 @@ def converted(code: Instructions, value: Operand, kind: str) -> Operand:
     return code.cast({"double": "fptrunc", "i8": "uitofp"}.get(element, "sitofp"), value, "float")
 
 
+class _Input(NamedTuple):
+    param: Node
+    storage: Storage | None  # None for the points' own numbers
+    word: int
+    type: str
+    slot: Operand
+
+
 class _Array(NamedTuple):
     """Where output scalars go: one, or the three that lie side by side."""
 
@@ -58,8 +69,8 @@ class _Entry:
 
     def __init__(self, unit: Unit, function: Function, signature: Signature, emitter_type: type[Emitter]) -> None:
         self.function, self.signature, self.width = function, signature, unit.module.width
-        self.varying = varying_params(function, signature)
-        self.emitter = emitter_type(unit, function, self.varying)
+        varying = varying_params(function, signature)
+        self.varying, self.emitter = set(varying), emitter_type(unit, function, varying)
         self.code, self.once = self.emitter.code, self.emitter.once
         self.start, self.count = self.once("i64", Word.START), self.once("i64", Word.COUNT)
         self.indices = self.once("ptr", Word.INDICES)
@@ -113,10 +124,15 @@ class _Entry:
         return code.cast("zext", code.load("i32", code.at(code.load("ptr", self._points), "i32", lane)), "i64")
 
     def _address(self, word: int, storage: Storage, point: Operand) -> Operand:
-        code, base = self.code, self.once("ptr", word)
+        code = self.code
+
+        def given(type_: str, word: int) -> Operand:
+            """Words beyond the first few could not stay in registers, and LLVM would be slow to find that out."""
+            return self.once(type_, word) if word < _MOST_WORDS_HELD else code.load(type_, self.emitter.word(word))
+
         if storage.step:
-            return code.at(base, ELEMENTS[storage.dtype], code.binary("mul", point, storage.step))
-        return code.at(base, "i8", code.binary("mul", point, self.once("i64", word + 1)))
+            return code.at(given("ptr", word), ELEMENTS[storage.dtype], code.binary("mul", point, storage.step))
+        return code.at(given("ptr", word), "i8", code.binary("mul", point, given("i64", word + 1)))
 
     def _read_uniform_inputs(self) -> None:
         for index, param in enumerate(self.function.params):
@@ -127,49 +143,52 @@ class _Entry:
                 self.emitter.invariant.add(param)
 
     def _read_varying_inputs(self) -> None:
-        code, width = self.code, self.width
-        inputs = [
-            (param, storage, Word.FIRST_INPUT + 2 * index)
-            for index, (param, storage) in enumerate(zip(self.function.params, self.signature.inputs, strict=True))
-            if param in self.varying
-        ]
-        types = [vector(ELEMENTS[storage.dtype] if storage else "i32", width) for _, storage, _ in inputs]
-        loaded, staged = ([code.slot(type_) for type_ in types] for _ in range(2))
-
-        streams = [(word, storage) for _, storage, word in inputs if storage] + [each[:2] for each in self._arrays]
+        code, width, inputs = self.code, self.width, list[_Input]()
+        for index, (param, storage) in enumerate(zip(self.function.params, self.signature.inputs, strict=True)):
+            if param in self.varying:
+                type_ = vector(ELEMENTS[storage.dtype] if storage else "i32", width)
+                inputs.append(_Input(param, storage, Word.FIRST_INPUT + 2 * index, type_, code.slot(type_)))
 
         def as_vectors() -> None:
-            for (_, storage, word), type_, slot in zip(inputs, types, loaded, strict=True):
+            for _, storage, word, type_, slot in inputs:
                 if storage:
                     code.store(self._read_row(type_, self._address(word, storage, self.first), storage.step), slot)
                 else:
                     first = code.splat(code.cast("trunc", self.first, "i32"), width)
                     code.store(code.binary("add", first, numbers("i32", range(width))), slot)
 
-        def one_lane(lane: Operand) -> None:
-            point = self._point(lane)
-            for (_, storage, word), type_, slot in zip(inputs, types, staged, strict=True):
-                element = element_of(type_)
-                address = storage and self._address(word, storage, point)
-                value = code.load(element, address) if address else code.cast("trunc", point, "i32")
-                code.store(value, code.at(slot, element, lane))
-            ahead = self._point(code.binary("add", lane, width))
-            for word, storage in streams if width > 1 else ():  # sparse rows are too far apart to be foreseen
-                code.prefetch(self._address(word, storage, ahead))
-
         def lane_by_lane() -> None:
             self._find_points()
-            code.repeat(i64(width), one_lane)
-            for type_, source, slot in zip(types, staged, loaded, strict=True):
-                code.store(code.load(type_, source), slot)
+            streams = [(each.word, each.storage) for each in inputs if each.storage] + [a[:2] for a in self._arrays]
+            self._read_lanes(inputs[:_MOST_IN_A_LOOP], streams[:_MOST_IN_A_LOOP] if width > 1 else [])
+            for start in range(_MOST_IN_A_LOOP, len(inputs), _MOST_IN_A_LOOP):
+                self._read_lanes(inputs[start : start + _MOST_IN_A_LOOP], [])
 
-        if all(storage is None or storage.step for _, storage, _ in inputs):
+        if all(each.storage is None or each.storage.step for each in inputs):
             code.either(self.is_plain, as_vectors, lane_by_lane)
         else:
             lane_by_lane()
-        for (param, _, _), type_, slot in zip(inputs, types, loaded, strict=True):
+        for param, _, _, type_, slot in inputs:
             value = code.load(type_ if width > 1 else element_of(type_), slot)
             self.emitter.values[param] = converted(code, value, param.kind)
+
+    def _read_lanes(self, inputs: Sequence[_Input], prefetched: Sequence[tuple[int, Storage]]) -> None:
+        """The next packet's rows are prefetched, as those of a sparse batch are too far apart to be foreseen."""
+        code = self.code
+        staged = [code.slot(each.type) for each in inputs]
+
+        def one_lane(lane: Operand) -> None:
+            point, ahead = self._point(lane), self._point(code.binary("add", lane, self.width))
+            for (_, storage, word, type_, _), slot in zip(inputs, staged, strict=True):
+                element, address = element_of(type_), storage and self._address(word, storage, point)
+                value = code.load(element, address) if address else code.cast("trunc", point, "i32")
+                code.store(value, code.at(slot, element, lane))
+            for word, storage in prefetched:
+                code.prefetch(self._address(word, storage, ahead))
+
+        code.repeat(i64(self.width), one_lane)
+        for each, slot in zip(inputs, staged, strict=True):
+            code.store(code.load(each.type, slot), each.slot)
 
     def _read_row(self, type_: str, address: Operand, step: int) -> Operand:
         code, width = self.code, self.width
@@ -211,22 +230,26 @@ class _Entry:
                     code.store(values[scalars.start], address)
 
         def lane_by_lane() -> None:
-            staged = [self._staged(value) for value in values]
-
-            def one_lane(lane: Operand) -> None:
-                point = self._point(lane)
-                for word, storage, scalars in self._arrays:
-                    element, address = ELEMENTS[storage.dtype], self._address(word, storage, point)
-                    for place, slot in enumerate(staged[scalars]):
-                        code.store(code.load(element, code.at(slot, element, lane)), code.at(address, element, place))
-
-            code.repeat(self.lanes, one_lane)
+            for start in range(0, len(self._arrays), _MOST_IN_A_LOOP):
+                self._write_lanes(self._arrays[start : start + _MOST_IN_A_LOOP], values)
 
         if all(each.storage.step for each in self._arrays):
             code.either(self.is_plain, as_vectors, lane_by_lane)
         else:
             code.either(self.is_plain, self._find_points)
             lane_by_lane()
+
+    def _write_lanes(self, arrays: Sequence[_Array], values: Sequence[Operand]) -> None:
+        code, staged = self.code, [list(map(self._staged, values[each.scalars])) for each in arrays]
+
+        def one_lane(lane: Operand) -> None:
+            point = self._point(lane)
+            for (word, storage, _), slots in zip(arrays, staged, strict=True):
+                element, address = ELEMENTS[storage.dtype], self._address(word, storage, point)
+                for place, slot in enumerate(slots):
+                    code.store(code.load(element, code.at(slot, element, lane)), code.at(address, element, place))
+
+        code.repeat(self.lanes, one_lane)
 
     def _staged(self, value: Operand) -> Operand:
         slot = self.code.slot(value.type)

@@ -191,3 +191,14 @@ def test_long_arrays_of_constants_of_every_type(engine):
     out = shader("c = a[int(u)] + Dx(a[int(u)]); s = b[int(u)];", params).shade(bs.Batch(u=u), engine=engine)
     assert out["c"].tolist() == [[n, 1, -n] for n in (0, 69, 31, 69)] * 20
     assert out["s"].tolist() == ["n0", "n69", "n31", "n69"] * 20
+
+
+@pytest.mark.parametrize("flags", [None, np.arange(50) % 3 > 0])
+def test_a_long_array_as_an_output_between_others(engine, flags):
+    params = "output color before = 0, output float a[70] = { 0 }, output color after = 0, output int last = 0"
+    body = "for (int i = 0; i < 70; ++i) a[i] = 100 * u + i; before = u; after = color(u, 1, 2); last = int(u);"
+    u, on = np.arange(50.0), np.ones(50) if flags is None else flags
+    out = shader(body, params).shade(bs.Batch(u=u), flags, engine=engine)
+    np.testing.assert_array_equal(out["a"], np.add.outer(100 * u, np.arange(70)) * on[:, None])
+    np.testing.assert_array_equal(out["after"].T, np.stack([u, u * 0 + 1, u * 0 + 2]) * on)
+    np.testing.assert_array_equal([out["before"][:, 2], out["last"]], [u * on] * 2)

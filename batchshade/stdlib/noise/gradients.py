@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from batchshade.lanes import Float, Int, Table, chain, fma, gather, select
+from batchshade.lanes import Float, Int, Table, chain, fma, gather
 from batchshade.stdlib.approximation import SIGN_BIT, flip_sign
 
 Directions = Sequence[Sequence[int]]
@@ -32,15 +32,17 @@ def doubled_gradient(directions: Directions, hashed: Int) -> list[Float]:
     """Twice the direction that the low bits of the hash choose."""
     if directions is LINE:
         return [flip_sign(gather(_doubled(_LENGTHS), hashed & 7), (hashed << 28) & SIGN_BIT)]
-    index = hashed & (min(len(directions), _SHUFFLED) - 1)
+    return [_looked_up(column, hashed) for column in zip(*directions, strict=True)]
 
-    def looked_up(column: tuple[int, ...]) -> Float:
-        low: Float = gather(_doubled(column[:_SHUFFLED]), index)
-        if len(column) > _SHUFFLED:
-            low = select((hashed & _SHUFFLED) != 0, gather(_doubled(column[_SHUFFLED:]), index), low)
-        return low
 
-    return [looked_up(column) for column in zip(*directions, strict=True)]
+def _looked_up(column: tuple[int, ...], hashed: Int) -> Float:
+    if len(column) <= _SHUFFLED:
+        entry: Float = gather(_doubled(column), hashed & (len(column) - 1))
+        return entry
+    # In four dimensions the hash has five bits, of which each component ignores the first or the third.
+    bit = next(bit for bit in (1, 4) if all(entry == column[at ^ bit] for at, entry in enumerate(column)))
+    index = (hashed & (bit - 1)) | (hashed.unsigned_shift(1) & (_SHUFFLED - bit))
+    return _looked_up(tuple(entry for at, entry in enumerate(column) if not at & bit), index)
 
 
 def dot(a: Sequence[Float], b: Sequence[Float]) -> Float:
