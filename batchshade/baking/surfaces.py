@@ -141,7 +141,7 @@ class MeshSurface:
 
     def _points(self, triangle: NDArray[np.intp], u: Dual, v: Dual) -> tuple[Batch, Floats | None]:
         first, along_u, along_v = self._linear.take(triangle, axis=0).transpose(1, 0, 2)
-        corner = self._uvs.take(triangle, axis=0)[:, 0]
+        corner = self._uvs.reshape(-1, 2).take(3 * triangle, axis=0)
         values = first + along_u * (u.value - corner[:, 0])[:, None] + along_v * (v.value - corner[:, 1])[:, None]
         dPdu, dPdv, normal = along_u[:, :3], along_v[:, :3], _unit(values[:, 3:])
         batch = Batch(
