@@ -132,7 +132,8 @@ def query_from_both_ends(query):
         plain = rig.item.xpath(query, namespaces=rig.prefixes)
     except (etree.XPathError, ValueError):
         plain = None
-    if found is not None or (isinstance(plain, list) and len(query) < 500):  # the checks use up some of its depth
+    # The checks use up some of libxml2's depth, and it lets "///" pass, which is not XPath.
+    if found is not None or (isinstance(plain, list) and len(query) < 500 and "///" not in query):
         assert found == [item[1] if isinstance(item, tuple) else item for item in plain]
     return "refused" if found is None else "accepted"
 
