@@ -64,6 +64,9 @@ class Module:
     def declare(self, name: str, result: str, args: Iterable[Operand]) -> None:
         self._declarations[name] = f"declare {result} @{name}({', '.join(arg.type for arg in args)})"
 
+    def define(self, head: str, lines: Iterable[str]) -> None:
+        self.definitions.append("\n".join([f"define {head} #0 {{", *lines, "}"]))
+
     def table(self, element: str, values: Iterable[Any]) -> Operand:
         items = [str(number(element, value)) for value in values]
         contents = f"[{len(items)} x {element}] [{', '.join(items)}]"
@@ -84,12 +87,11 @@ class Code:
         self.lines: list[str] = []
         self._accesses = Counter[int]()  # in the last basic block of each list of lines
         self.slots: list[str] = []
+        self.types: dict[str, str] = {}  # of each value, by its name
         self._names = itertools.count()
 
-    def finish(self, head: str, *sections: list[str]) -> None:
-        self.module.definitions.append(
-            "\n".join([f"define {head} #0 {{", *self.slots, *itertools.chain(*sections), "}"])
-        )
+    def finish(self, head: str, *parts: list[str]) -> None:
+        self.module.define(head, itertools.chain(self.slots, *parts))
 
     @contextmanager
     def writing_to(self, lines: list[str]) -> Iterator[None]:
@@ -111,6 +113,7 @@ class Code:
     def value(self, type_: str, instruction: str) -> Operand:
         name = f"%v{next(self._names)}"
         self.lines.append(f"{name} = {instruction}")
+        self.types[name] = type_
         return Operand(type_, name)
 
     def binary(self, op: str, a: Operand, b: Operand | int) -> Operand:

@@ -10,6 +10,7 @@ from batchshade.jit.code import Module, Operand, element_of, i64, lanes_of, numb
 from batchshade.jit.emit import Emitter
 from batchshade.jit.emit_values import BLOCK, Unit
 from batchshade.jit.instructions import Instructions
+from batchshade.jit.sections import finish_kernel
 from batchshade.jit.target import Target
 from batchshade.lanes.graph import ZERO, Function, Node
 from batchshade.lanes.host import POINT_INDEX
@@ -100,7 +101,7 @@ class _Entry:
             code.goto(top)
         code.place(emitter.pause)
         code.do("ret i32 0")
-        code.finish(f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
+        finish_kernel(code, f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
 
     def _find_points(self) -> None:
         """For a packet that is not plain: the numbers of its points, and then those of the next packet."""

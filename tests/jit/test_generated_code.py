@@ -8,6 +8,7 @@ import pytest
 from shading import shader
 
 import batchshade as bs
+from batchshade.jit import sections
 from batchshade.jit.kernel import Kernel
 from batchshade.jit.native import generate
 from batchshade.jit.target import Target
@@ -110,3 +111,14 @@ def test_every_instruction_set_gets_vector_code(target, expected):
     assert re.search(
         expected, generate(Kernel(replace(function), kernel.signature, target=target).text, target, assembly=True)
     )
+
+
+def test_a_long_kernel_is_cut_into_functions_of_a_bounded_length():
+    steps = "".join(f"out += v; if (out > {n}.5) break; if (u > 2) out = sin(out);" for n in range(400))
+    long = shader(f"for (int i = 0; i < u * 3; ++i) {{ {steps} }}", "output float out = 0")
+    group = bs.Group(long.layer())
+    result = group.shade(bs.Batch(u=np.float32([0, 1, 1, 0.5]), v=np.float32([1, 0.25, 2, 0.25])), engine="jit")
+    assert result["out"].tolist() == [0, 100.25, 2, 100.25]
+    (kernel,) = group.variant(None).ready.values()
+    lengths = [function.count("\n") for function in kernel.text.split("\ndefine ")]
+    assert sum(lengths) > 2 * sections.LENGTH and max(lengths) < 1.2 * sections.LENGTH
