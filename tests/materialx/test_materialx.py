@@ -38,6 +38,33 @@ def test_a_material_sets_ci_and_gives_its_inputs(engine):
     assert out["out_roughness"].tolist() == [0.25] and len(out["Ci"]) and not out.log
 
 
+CONSTANT = '<constant name="{}" type="color3"><input name="value" type="color3" value="0.25, 0.5, 1" /></constant>'
+DOUBLED = """<multiply name="{}" type="color3"><input name="in1" type="color3" value="0.125, 0.25, 0.5" />
+<input name="in2" type="float" value="2" /></multiply>"""
+
+
+@pytest.mark.parametrize("name", ["plain", "out", "color", "MATERIAL", "textureresource", "Ci", "2nd", "studio:wood"])
+def test_names_that_osl_would_refuse_or_mistake_change_no_value(name):
+    def output(name, node):
+        return f'<output name="{name}" type="color3" nodename="{node}" />'
+
+    def surface(name, surface, node):
+        connected = f'<input name="diffuseColor" type="color3" nodename="{node}" />'
+        return DOUBLED.format(node) + material(connected, name, "UsdPreviewSurface").replace(f"{name}_surface", surface)
+
+    for body, result, shader_name in (
+        (CONSTANT.format(name), "out", name),
+        (CONSTANT.format("c") + output(name, "c"), "out", name),
+        (f'<nodegraph name="g">{DOUBLED.format(name)}{output("o", name)}</nodegraph>', "out", "o"),
+        (surface(name, "s", "c"), "out_diffuseColor", name),
+        (surface("m", name, "c"), "out_diffuseColor", "m"),
+        (surface("m", "s", name), "out_diffuseColor", "m"),
+    ):
+        shader = bs.load(document(body))
+        assert shader.name == shader_name.replace(":", "_")
+        assert shader.shade(bs.Batch(1), outputs=result)[result].tolist() == [[0.25, 0.5, 1]], body
+
+
 def test_images_are_found_from_the_document_with_v_running_up():
     file = document(
         IMAGE.format("[kind].exr", "") + '<token name="kind" type="string" value="wood" />' + material(FROM_MAP),

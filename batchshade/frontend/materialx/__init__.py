@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 
 from batchshade.extras import needs_extra
 from batchshade.frontend import osl
@@ -12,7 +13,7 @@ from batchshade.ir.shader import Program
 
 with needs_extra("materialx"):
     from batchshade.frontend.materialx.document import Document
-    from batchshade.frontend.materialx.generate import HEADERS, generate
+    from batchshade.frontend.materialx.generate import HEADERS, SHADER_PREFIX, generate
 
 __all__ = ["HEADERS", "files", "load", "materials", "source"]
 
@@ -36,4 +37,5 @@ def source(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] 
 def load(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> Program:
     folders = list(include_dirs)
     text = source(path, material, folders)
-    return osl.compile_source(text, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
+    program = osl.compile_source(text, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
+    return replace(program, name=program.name.removeprefix(SHADER_PREFIX))

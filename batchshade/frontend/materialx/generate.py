@@ -14,9 +14,10 @@ from MaterialX import PyMaterialXGenShader as shadergen
 
 from batchshade.frontend.materialx.checks import checked_upstream
 from batchshade.frontend.materialx.document import Document, Element, standard_library
-from batchshade.frontend.materialx.outputs import with_outputs
+from batchshade.frontend.materialx.outputs import name_in_osl, with_outputs
 
 HEADERS = os.path.join(mx.getDefaultDataSearchPath().asString(), "libraries", "stdlib", "genosl", "include")
+SHADER_PREFIX = "mtlx_"  # an element may be named like a keyword, a type or a macro
 WORKING_SPACE = "lin_rec709"
 _SET_MARKER = "<UDIM>|<UVTILE>"
 
@@ -34,13 +35,16 @@ float flipped_in_square(string name, float t)
 
 def generate(document: Document, element: Element) -> str:
     with document.blaming(element):
-        ports = [each for each in checked_upstream(document, element) if isinstance(each, mx.Input)]
+        upstream, name = checked_upstream(document, element), SHADER_PREFIX + name_in_osl(element)
+        ports = [each for each in upstream if isinstance(each, mx.Input)]
         _prepare_strings(document, ports)
         for port in ports:
             _prepare_color_space(document, port)
+        for node in (each for each in upstream if isinstance(each, mx.Node)):
+            _prepare_name(node)
         generator = genosl.OslShaderGenerator.create()
         context = _context(generator, document)
-        shader = generator.generate(mx.createValidName(element.getName()), element, context)
+        shader = generator.generate(name, element, context)
         return _PRELUDE + with_outputs(shader.getSourceCode(shadergen.PIXEL_STAGE), element, _udims(document))
 
 
@@ -78,6 +82,15 @@ def _prepare_strings(document: Document, ports: list[Element]) -> None:
             port.setValueString(re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r"))
     for each in list(document.root.traverseTree()):
         each.removeAttribute("fileprefix")
+
+
+def _prepare_name(node: Element) -> None:
+    """Parameters are named NODE_INPUT, which must neither start with a digit nor be one of the outputs out_INPUT."""
+    if node.getName()[0].isdigit() or (node.getName() == "out" and node.getType() in ("surfaceshader", "material")):
+        readers = node.getDownstreamPorts()
+        node.setName(node.getParent().createValidChildName(f"node_{node.getName()}"))
+        for port in readers:
+            port.setNodeName(node.getName())
 
 
 def _prepare_color_space(document: Document, port: Element) -> None:

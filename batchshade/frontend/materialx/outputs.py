@@ -38,6 +38,10 @@ class _Output(NamedTuple):
         return f",\n    output {self.type} out_{self.name} = 0 [[ {metadata} ]]"
 
 
+def name_in_osl(element: Element) -> str:
+    return re.sub(r"\W", "_", element.getName(), flags=re.ASCII)
+
+
 def with_outputs(source: str, element: Element, udims: list[int]) -> str:
     start = source.rindex("\nshader ")
     head, body = source[start:].split("\n)\n{\n", 1)
@@ -58,7 +62,7 @@ def _with_result_named_out(head: str, body: str) -> tuple[str, str]:
     if len(results) != 1:
         return head, body
     start, end = results[0].span(1)
-    return f"{head[:start]}out{head[end:]}", body.replace(f"\n    {results[0][1]} = ", "\n    out = ")
+    return f"{head[:start]}out{head[end:]}", re.sub(rf"(?m)^    {results[0][1]} = ", "    out = ", body)
 
 
 def _models(element: Element) -> list[Element]:
@@ -72,7 +76,7 @@ def _models(element: Element) -> list[Element]:
 
 def _inputs_of(node: Element, body: str) -> Iterator[_Output]:
     """The node is one call in the body, whose arguments are its inputs in order, and then its result."""
-    call = re.search(rf"^    \w+\((.*), {re.escape(node.getName())}_out\d*\);$", body, re.MULTILINE)
+    call = re.search(rf"^    \w+\((.*), {name_in_osl(node)}_out\d*\);$", body, re.MULTILINE)
     ports = node.getNodeDef().getActiveInputs()
     arguments = [text.strip() for text in _ARGUMENT.findall(call[1])] if call else []
     if len(arguments) != len(ports):
