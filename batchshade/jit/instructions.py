@@ -41,8 +41,14 @@ class Instructions(Code):
             return x
         is_truth = x.type == "i1"
         return self.splat(
-            self.cast("sext", x, element_of(self.type_of("b", True))) if is_truth else x, self.module.width
+            self.cast("sext", x, element_of(self.type_of("b", True))) if is_truth else self._fenced(x),
+            self.module.width,
         )
+
+    def _fenced(self, x: Operand) -> Operand:
+        """LLVM makes a choice of two float constants a load from a table, and aborts if it can broadcast the first."""
+        is_at_risk = x.type == "float" and x.text[0] == "%" and self.module.width > 1
+        return self.intrinsic("arithmetic.fence", x) if is_at_risk else x
 
     def truth(self, bits: Operand) -> Operand:
         return self.cast("sext", bits, element_of(self.type_of("b", bool(lanes_of(bits.type)))))
@@ -92,7 +98,7 @@ class Instructions(Code):
             case "to_float":
                 return self.cast("sitofp", x, "float")
             case "bits" | "from_bits":
-                return self.cast("bitcast", x, "i32" if is_float else "float")
+                return self.cast("bitcast", self._fenced(x), "i32" if is_float else "float")
         assert op == "from_half", op
         return self._from_half(x)
 

@@ -122,3 +122,11 @@ def test_a_long_kernel_is_cut_into_functions_of_a_bounded_length():
     (kernel,) = group.variant(None).ready.values()
     lengths = [function.count("\n") for function in kernel.text.split("\ndefine ")]
     assert sum(lengths) > 2 * sections.LENGTH and max(lengths) < 1.2 * sections.LENGTH
+
+
+@pytest.mark.parametrize(("use", "expected"), [("pow(u + 3, x)", [3**0.875, 4**0.875]), ("abs(x) * u", [0, 0.875])])
+def test_a_choice_of_constants_that_llvm_can_settle_does_not_abort_it(use, expected):
+    body = f"for (int i = 0; i <= u; ++i) {{ float x = (i & 3) < 0 ? 0.5 : 0.875; out = {use}; n += x * time < 1; }}"
+    result = shader(body, "output float out = 0, output int n = 0").shade(BATCH, engine="jit")
+    np.testing.assert_allclose(result["out"], expected, rtol=1e-5)
+    assert result["n"].tolist() == [1, 2]
