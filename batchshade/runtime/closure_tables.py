@@ -21,6 +21,18 @@ from batchshade.stdlib.interning import Held, intern, texts_of
 MOST_COMPONENTS = 100_000  # in one point's closure, where sharing can make them far more than its records
 
 
+class _Allowance:
+    """How many more parts some points' closures may have, with those that are arguments of others."""
+
+    def __init__(self, points: int) -> None:
+        self._left = MOST_COMPONENTS + 1000 * points
+
+    def spend(self, parts: int) -> None:
+        self._left -= parts
+        if self._left < 0:
+            raise too_many_parts()
+
+
 class Roots(NamedTuple):
     """Closures on one tape, each with its point and the row that it is an argument of."""
 
@@ -28,6 +40,7 @@ class Roots(NamedTuple):
     handles: Handles
     point: NDArray[np.int32]
     parent: NDArray[np.intp]
+    allowance: _Allowance | None = None  # of the closures that these are arguments of
 
 
 class _Rows(NamedTuple):
@@ -64,7 +77,7 @@ class ClosureTable:
             if type_.base == "closure":
                 rows = np.split(np.argsort(order), np.cumsum([len(part.root) for part in parts]))
                 nested = [
-                    Roots(part.roots.tape, handles[:, 0], self.point.take(own), own)
+                    part.roots._replace(handles=handles[:, 0], point=self.point.take(own), parent=own)
                     for part, handles, own in zip(parts, pieces, rows, strict=False)
                 ]
                 self.parameters[key] = owner.nested(nested)
@@ -133,21 +146,23 @@ class ClosureTables(Mapping[str, ClosureTable]):
     def _parts(self) -> dict[str, list[_Rows]]:
         parts: dict[str, list[_Rows]] = defaultdict(list)
         for roots in self._roots():
-            for component, root, weight, columns in _components(roots):
+            allowance = roots.allowance or _Allowance(len(roots.handles))
+            charged = roots._replace(allowance=allowance)
+            for component, root, weight, columns in _components(roots, allowance):
                 declaration = self._closures.declaration(component)
                 assert declaration, "an unknown closure is null"
-                parts[component.name].append(_Rows(roots, root, weight, declaration.arguments(component), columns))
+                parts[component.name].append(_Rows(charged, root, weight, declaration.arguments(component), columns))
         return dict(parts)
 
 
-def _components(roots: Roots) -> Iterator[tuple[Component, NDArray[np.intp], NDArray[np.float32], list[Column]]]:
+def _components(
+    roots: Roots, allowance: _Allowance
+) -> Iterator[tuple[Component, NDArray[np.intp], NDArray[np.float32], list[Column]]]:
     """Walks all the trees together, a level at a time. Weights have a row for each channel."""
     handles, root = roots.handles, np.arange(len(roots.handles))
     weight = np.ones((3, len(root)), np.float32)
-    most = MOST_COMPONENTS + 1000 * len(root)
     while len(live := np.flatnonzero(handles)):
-        if (most := most - len(live)) < 0:
-            raise too_many_parts()
+        allowance.spend(len(live))
         below = [(handles[:0], root[:0], weight[:, :0])]
         for site, positions, columns in roots.tape.read(handles.take(live)):
             rows = live.take(positions)

@@ -74,6 +74,18 @@ def test_a_closure_that_doubles_forever_is_refused(engine):
         ci["diffuse"]
 
 
+def test_the_parts_within_layers_count_towards_the_limit(engine):
+    def layers_down(step, depth):
+        tables = closures(f"Ci = emission(); for (int i = 0; i < {2 * depth} * u; ++i) Ci = {step};", engine)
+        for _ in range(depth):
+            tables = tables["layer"].top
+        return len(tables["emission"])
+
+    assert layers_down("layer(Ci + Ci, diffuse(N))", 10) == 2**10
+    with pytest.raises(bs.ShadeError, match="more parts"):
+        layers_down("layer(Ci + Ci, diffuse(N))", 15)
+
+
 @pytest.mark.parametrize(
     ("step", "rounds", "message"),
     [("Ci + Ci", 99, "more parts"), ("layer(Ci, Ci)", 99, "more parts"), ("layer(Ci, emission())", 2000, "levels")],

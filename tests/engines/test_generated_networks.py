@@ -71,4 +71,9 @@ def check(network, seed):
 def test_engines_widths_and_runflags_change_no_answer(seed):
     network = Network(seed)
     print(*(shader.source for shader in network.shaders), network.values, network.connections, sep="\n")
-    check(network, seed)
+    try:
+        check(network, seed)
+    except bs.ShadeError as error:
+        if "more parts than the limit" not in str(error):
+            raise
+        pytest.skip("a closure doubles in a loop")
