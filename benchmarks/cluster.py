@@ -6,11 +6,12 @@ import time
 from pathlib import Path
 
 from distributed import Client, LocalCluster
+from timing import parser
 
 import batchshade as bs
 
 GRANITE = Path(__file__).parents[1] / "scenes" / "shaders" / "granite.osl"
-SIDE, ROWS, SAMPLES = 2048, 32, 8
+SIDE, ROWS, TURNS = 2048, 32, 3
 TILES = SIDE // ROWS
 
 
@@ -21,7 +22,7 @@ def timed(client, folder, side, samples):
     return time.perf_counter() - started[0], time.process_time() - started[1]
 
 
-def main():
+def main(samples):
     seconds = {}
     for workers in (1, 2):
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
@@ -31,9 +32,9 @@ def main():
             tempfile.TemporaryDirectory() as folder,
         ):
             timed(client, folder, 256, 1)  # each worker imports and compiles
-            seconds[workers], _ = timed(client, folder, SIDE, SAMPLES)
+            seconds[workers], _ = min(timed(client, folder, SIDE, samples) for _ in range(TURNS))
             _, overhead = timed(client, folder, SIDE, 1)
-        print(f"{workers} worker(s): {seconds[workers]:.2f} s for {SIDE} x {SIDE} with {SAMPLES**2} samples a texel")
+        print(f"{workers} worker(s): {seconds[workers]:.2f} s for {SIDE} x {SIDE} with {samples**2} samples a texel")
     tile, overhead = seconds[1] / TILES, overhead / TILES
     print(f"Two workers are {seconds[1] / seconds[2]:.2f} times as fast as one.")
     print(f"A tile of {SIDE} x {ROWS} takes a worker {tile * 1e3:.0f} ms, and the client {overhead * 1e3:.1f} ms,")
@@ -42,4 +43,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    line = parser(__doc__, shaders=False)
+    line.add_argument("--samples", type=int, default=8, help="along each side of a texel")
+    main(line.parse_args().samples)
