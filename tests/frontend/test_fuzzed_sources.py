@@ -114,6 +114,7 @@ def last_function(text):
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text)
         codes = [each for each in compile(tree, "<fuzzed>", "exec").co_consts if isinstance(each, CodeType)]
+    codes = [each for each in codes if each.co_name != "__annotate__"]  # Python 3.14 makes these of annotations
     for node in ast.walk(tree):
         if isinstance(node, ast.AnnAssign):
             value_of(node.annotation, is_annotation=True)
