@@ -75,15 +75,16 @@ def test_a_closure_that_doubles_forever_is_refused(engine):
 
 
 def test_the_parts_within_layers_count_towards_the_limit(engine):
-    def layers_down(step, depth):
+    def layers_down(depth):
+        step = "layer(Ci + Ci, diffuse(N))"
         tables = closures(f"Ci = emission(); for (int i = 0; i < {2 * depth} * u; ++i) Ci = {step};", engine)
         for _ in range(depth):
             tables = tables["layer"].top
         return len(tables["emission"])
 
-    assert layers_down("layer(Ci + Ci, diffuse(N))", 10) == 2**10
+    assert layers_down(10) == 2**10
     with pytest.raises(bs.ShadeError, match="more parts"):
-        layers_down("layer(Ci + Ci, diffuse(N))", 15)
+        layers_down(15)
 
 
 @pytest.mark.parametrize(

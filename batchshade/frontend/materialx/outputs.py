@@ -82,7 +82,7 @@ def _inputs_of(node: Element, body: str) -> Iterator[_Output]:
     if len(arguments) != len(ports):
         return  # not a shading model, but an expression such as a mix of two
     for port, argument in zip(ports, arguments, strict=True):
-        name, given = mx.createValidName(port.getName()).removesuffix("shader"), node.getInput(port.getName())
+        name, given = name_in_osl(port).removesuffix("shader"), node.getInput(port.getName())
         is_given = bool(given and (given.getValueString() or given.getConnectedNode() or given.hasInterfaceName()))
         for suffix, type_, value in _PARTS.get(port.getType(), ()):
             if type_ == "vector" and (port.getDefaultGeomPropString() in _DIRECTIONS or name == "normal"):
