@@ -1,13 +1,17 @@
 """Real Dask workers, on loopback. They run in another folder, where the client's relative names find nothing."""
 
 import contextlib
+import functools
+import itertools
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
+import dask.config
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -16,7 +20,10 @@ from pictures import in_scratch_folder, read_image, run_examples, write_image  #
 import batchshade as bs
 from batchshade.cli import main
 from batchshade.render import Tracer, load_scene, render_to_file
+from batchshade.tiles.store import Store
 
+LOOPBACK = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+RESTART_WITHIN = "distributed.deploy.lost-worker-timeout"
 SOURCE = """shader a(output color c = 0) {
     float k = 0;
     getattribute("k", k);
@@ -54,11 +61,21 @@ if sys.argv[0] == "-c" and __name__ == "__main__":
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
+def shared_client(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("workers")):
-        cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with cluster, Client(cluster, set_as_default=False) as client:
+        cluster = LocalCluster(n_workers=2, **LOOPBACK)
+    with dask.config.set({RESTART_WITHIN: "1 day"}), cluster, Client(cluster, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture
+def client(shared_client):
+    """Waits for the replacement of any worker that a test killed."""
+    yield shared_client
+    deadline = time.monotonic() + 60
+    while len(shared_client.run(os.getpid, on_error="ignore")) < 2:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 @pytest.fixture
@@ -106,6 +123,98 @@ def test_a_worker_killed_in_mid_bake_changes_nothing(client, bake):
     expected = bake("alone")
     Path("kill").touch()
     assert bake("out", cluster=client) == expected and not Path("kill").exists()
+
+
+def test_a_local_worker_is_replaced_however_long_that_takes(bake):
+    expected = bake("alone")
+    Path("kill").touch()
+    with dask.config.set({RESTART_WITHIN: "1 ms"}):
+        assert bake("out", cluster="local:1") == expected and not Path("kill").exists()
+
+
+class Fatal(bs.Renderer):
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_job_that_kills_every_worker_is_given_up_and_the_cluster_recovers(bake, monkeypatch):
+    monkeypatch.setattr("batchshade.tiles.cluster._TRIES_TO_SEND", 2)
+    with (
+        dask.config.set({RESTART_WITHIN: "1 day"}),
+        LocalCluster(n_workers=1, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as own,
+    ):
+        with pytest.raises(bs.ShadeError, match="workers were lost each of the 2 times"):
+            bs.bake("a.osl", "out", 16, renderer=Fatal(), cluster=own)
+        assert bake("out", cluster=own) == bake("alone")
+
+
+@pytest.mark.parametrize(
+    ("request_name", "survived"),
+    [("plugin-add", 0), ("plugin-add", 2), ("get_data", 0), ("plugin-remove", 0)],
+    ids=["taking the job", "taking a texture", "handing over a tile", "tidying up"],
+)
+def test_a_worker_killed_between_tiles_changes_nothing(client, bake, request_name, survived):
+    def doom(dask_worker):
+        handler, requests = dask_worker.handlers[request_name], itertools.count()
+
+        @functools.wraps(handler)
+        def fatal(*arguments, **keywords):
+            if next(requests) == survived:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return handler(*arguments, **keywords)
+
+        dask_worker.handlers[request_name] = fatal
+
+    doomed = min(client.nthreads())
+    client.run(doom, workers=[doomed])
+    assert bake("out", cluster=client) == bake("alone")
+    assert doomed not in client.run(os.getpid, on_error="ignore")
+    assert not any(client.run(leftovers, on_error="ignore").values())
+
+
+def test_a_worker_that_cannot_store_a_texture_leaves_the_original_alone(client, bake):
+    def swap_folder(suffix, dask_worker):
+        dask_worker.local_directory = dask_worker.local_directory.removesuffix("/missing") + suffix
+
+    images = sorted(Path().glob("*.exr"))
+    client.run(swap_folder, "/missing")
+    try:
+        with pytest.raises(bs.ShadeError, match=r"could not take the job: .*No such file"):
+            bake("out", cluster=client)
+    finally:
+        client.run(swap_folder, "")
+    assert sorted(Path().glob("*.exr")) == images
+
+
+class Unloadable(bs.Renderer):
+    def __reduce__(self):
+        return open, ("only on the client",)
+
+
+@pytest.mark.parametrize("workers_at_first", [1, 0])
+def test_a_worker_that_cannot_load_the_job_says_why(bake, workers_at_first):
+    settings = {**LOOPBACK, "processes": False, "protocol": "tcp"}
+    with LocalCluster(n_workers=workers_at_first, **settings) as cluster, Client(cluster, set_as_default=False) as own:
+
+        def join_late():
+            while not cluster.scheduler.tasks:
+                time.sleep(0.01)
+            cluster.scale(1)
+
+        if not workers_at_first:
+            threading.Thread(target=join_late, daemon=True).start()
+        with pytest.raises(bs.ShadeError, match=r"could not take the job: .*No such file.*only on the client"):
+            bs.bake("a.osl", "out", 16, renderer=Unloadable(), cluster=own)
+
+
+def test_a_client_that_is_closed_in_mid_bake_leaves_a_job_to_resume(client, bake, monkeypatch):
+    save = Store.save
+    with Client(client.scheduler.address, set_as_default=False) as own, monkeypatch.context() as patch:
+        patch.setattr(Store, "save", lambda *arguments: (save(*arguments), own.close()))
+        with pytest.raises(bs.ShadeError, match=r"the scheduler was lost.*can be resumed"):
+            bake("out", cluster=own)
+    assert bake("out", cluster=client, resume=True) == bake("alone")
 
 
 def test_the_manuals_examples_run():
