@@ -1,17 +1,18 @@
 """Two Dask workers against one, and the cost of a tile against its overhead. It needs two idle cores."""
 
-import logging
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-from distributed import Client, LocalCluster
+from distributed import Client
 from timing import parser
 
 import batchshade as bs
+from batchshade.tiles.local_cluster import local_cluster
 
 GRANITE = Path(__file__).parents[1] / "scenes" / "shaders" / "granite.osl"
-SIDE, ROWS, TURNS = 2048, 32, 3
+SIDE, ROWS, TURNS = 2048, 32, 7
 TILES = SIDE // ROWS
 
 
@@ -23,20 +24,21 @@ def timed(client, folder, side, samples):
 
 
 def main(samples):
-    seconds = {}
-    for workers in (1, 2):
-        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
-        with (
-            LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster,
-            Client(cluster) as client,
-            tempfile.TemporaryDirectory() as folder,
-        ):
+    with (
+        local_cluster("local:1") as small,
+        local_cluster("local:2") as large,
+        Client(small) as one,
+        Client(large) as two,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        for client in (one, two):
             timed(client, folder, 256, 1)  # each worker imports and compiles
-            seconds[workers], _ = min(timed(client, folder, SIDE, samples) for _ in range(TURNS))
-            _, overhead = timed(client, folder, SIDE, 1)
-        print(f"{workers} worker(s): {seconds[workers]:.2f} s for {SIDE} x {SIDE} with {samples**2} samples a texel")
-    tile, overhead = seconds[1] / TILES, overhead / TILES
-    print(f"Two workers are {seconds[1] / seconds[2]:.2f} times as fast as one.")
+        # In alternation, since a machine's speed drifts by more than the overhead that this measures.
+        turns = [[timed(client, folder, SIDE, samples)[0] for client in (one, two)] for _ in range(TURNS)]
+        overhead = timed(two, folder, SIDE, 1)[1] / TILES
+    tile, ratios = median(alone for alone, _ in turns) / TILES, sorted(alone / shared for alone, shared in turns)
+    print(f"{SIDE} x {SIDE} with {samples**2} samples a texel, in {TURNS} turns:")
+    print(f"two workers are {median(ratios):.2f} times as fast as one ({ratios[0]:.2f} to {ratios[-1]:.2f}).")
     print(f"A tile of {SIDE} x {ROWS} takes a worker {tile * 1e3:.0f} ms, and the client {overhead * 1e3:.1f} ms,")
     print(f"so this job could keep {tile / overhead:.0f} workers busy.")
     print(f"100 workers need tiles of {100 * overhead:.1f} s, and 1,000 need tiles of {1000 * overhead:.0f} s.")

@@ -19,19 +19,18 @@ from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 
-import dask.config
-from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed
+from distributed import Client, KilledWorker, WorkerPlugin, as_completed
 from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
 from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.textures import Textures
 from batchshade.tiles.image_files import Question
+from batchshade.tiles.local_cluster import local_cluster
 from batchshade.tiles.store import Store, digest
 from batchshade.tiles.work import Tile, Work
 from batchshade.tiles.worker import Answer, Job, Parcel, run_tile
 
-MOST_LOCAL_WORKERS = 256
 _TILES_A_THREAD = 4  # submitted ahead, so that no worker waits for the client
 _SECONDS_TO_CONNECT = 10
 _TRIES_TO_SEND = 8
@@ -137,30 +136,9 @@ def _connected(cluster: Any) -> Iterator[Client]:
         raise InputError(f"a cluster is a Dask Client, a scheduler's address or 'local:N', not {cluster!r:.60}")
     with contextlib.ExitStack() as stack:
         stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # its tracebacks repeat our errors
-        address = stack.enter_context(_local_cluster(cluster)) if cluster.startswith("local:") else cluster
+        address = stack.enter_context(local_cluster(cluster)) if cluster.startswith("local:") else cluster
         try:
             client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler at '{cluster}': {error}") from None
         yield stack.enter_context(contextlib.closing(client))
-
-
-@contextlib.contextmanager
-def _local_cluster(text: str) -> Iterator[LocalCluster]:
-    count = text.removeprefix("local:")
-    if not (count.isdecimal() and len(count) < 9 and 0 < int(count) <= MOST_LOCAL_WORKERS):
-        raise InputError(f"'{text}' must give a number of workers from 1 to {MOST_LOCAL_WORKERS}, as in 'local:4'")
-    cluster = LocalCluster(
-        n_workers=int(count),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        memory_limit=None,
-        # A terminal sends Ctrl-C to the workers too. It is for the client, which then closes them.
-        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
-        silence_logs=logging.CRITICAL,
-    )
-    # Otherwise a worker that is down 15 seconds after any death of its own is never started again.
-    with dask.config.set({"distributed.deploy.lost-worker-timeout": "365 days"}), cluster:
-        yield cluster
