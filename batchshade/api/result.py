@@ -94,6 +94,6 @@ class Result(Named[Any], Displayed):
         tapes = self.tapes
 
         def roots() -> list[Roots]:
-            return [Roots(tape, handles[piece.key], piece.points, np.full(piece.count, -1)) for piece, tape in tapes]
+            return [Roots.outermost(tape, handles[piece.key], piece.points) for piece, tape in tapes]
 
         return ClosureTables(roots, self.renderer.closures, self.strings)

@@ -40,7 +40,11 @@ class Roots(NamedTuple):
     handles: Handles
     point: NDArray[np.int32]
     parent: NDArray[np.intp]
-    allowance: _Allowance | None = None  # of the closures that these are arguments of
+    allowance: _Allowance  # shared with the closures that these are arguments of
+
+    @classmethod
+    def outermost(cls, tape: Tape, handles: Handles, point: NDArray[np.int32]) -> Roots:
+        return cls(tape, handles, point, np.full(len(handles), -1), _Allowance(len(handles)))
 
 
 class _Rows(NamedTuple):
@@ -146,23 +150,19 @@ class ClosureTables(Mapping[str, ClosureTable]):
     def _parts(self) -> dict[str, list[_Rows]]:
         parts: dict[str, list[_Rows]] = defaultdict(list)
         for roots in self._roots():
-            allowance = roots.allowance or _Allowance(len(roots.handles))
-            charged = roots._replace(allowance=allowance)
-            for component, root, weight, columns in _components(roots, allowance):
+            for component, root, weight, columns in _components(roots):
                 declaration = self._closures.declaration(component)
                 assert declaration, "an unknown closure is null"
-                parts[component.name].append(_Rows(charged, root, weight, declaration.arguments(component), columns))
+                parts[component.name].append(_Rows(roots, root, weight, declaration.arguments(component), columns))
         return dict(parts)
 
 
-def _components(
-    roots: Roots, allowance: _Allowance
-) -> Iterator[tuple[Component, NDArray[np.intp], NDArray[np.float32], list[Column]]]:
+def _components(roots: Roots) -> Iterator[tuple[Component, NDArray[np.intp], NDArray[np.float32], list[Column]]]:
     """Walks all the trees together, a level at a time. Weights have a row for each channel."""
     handles, root = roots.handles, np.arange(len(roots.handles))
     weight = np.ones((3, len(root)), np.float32)
     while len(live := np.flatnonzero(handles)):
-        allowance.spend(len(live))
+        roots.allowance.spend(len(live))
         below = [(handles[:0], root[:0], weight[:, :0])]
         for site, positions, columns in roots.tape.read(handles.take(live)):
             rows = live.take(positions)
