@@ -92,6 +92,9 @@ def _send(client: Client, parcel: Parcel, prefix: str, cleanup: contextlib.ExitS
     on its way to the others, where it would tear down its namesake under a running tile.
     """
     for attempt in range(_TRIES_TO_SEND):
+        if attempt:
+            time.sleep(0.025 * 2**attempt)  # for the scheduler to drop the workers that have gone
+            client.submit(int, pure=False).exception()  # waits for a worker, and makes an adaptive cluster start one
         name = f"{prefix}-{attempt}"
         cleanup.callback(_if_connected, client, client.unregister_worker_plugin, name)
         try:
@@ -103,9 +106,7 @@ def _send(client: Client, parcel: Parcel, prefix: str, cleanup: contextlib.ExitS
         except Exception as error:  # whatever a worker raised
             raise ShadeError(f"the workers could not take the job: {error!r}") from None
         # The parcel may be what kills workers, and the scheduler would give it to each replacement for ever.
-        _if_connected(client, functools.partial(client.register_plugin, WorkerPlugin()), name)
-        time.sleep(0.05 * 2**attempt)  # for the scheduler to drop the workers that have gone
-        client.submit(int, pure=False).exception()  # waits for a worker, and makes an adaptive cluster start one
+        _if_connected(client, client.register_plugin, WorkerPlugin(), name)
     raise ShadeError(f"workers were lost each of the {_TRIES_TO_SEND} times that they were sent the job or an image")
 
 
@@ -120,11 +121,11 @@ def _reporting_loss(client: Client) -> Iterator[None]:
         raise
 
 
-def _if_connected(client: Client, tidy: Callable[[Any], object], argument: Any) -> None:
+def _if_connected(client: Client, tidy: Callable[..., object], *arguments: Any) -> None:
     """A failure to tidy up must not hide the failure that led to it."""
     with contextlib.suppress(Exception):
         if client.status == "running":
-            tidy(argument)
+            tidy(*arguments)
 
 
 @contextlib.contextmanager

@@ -39,8 +39,6 @@ class Parcel(WorkerPlugin):
 
 
 class Job(Parcel):
-    _stop: threading.Event | None = None
-
     def __init__(self, work: Work, textures: Textures) -> None:
         try:
             self._pickled = cloudpickle.dumps((work, textures))
@@ -48,8 +46,9 @@ class Job(Parcel):
             raise InputError(f"the job cannot be sent to workers: {error}") from None
 
     def _unpack(self, folder: str) -> None:
+        self._stop = threading.Event()  # first, since teardown follows a failure too
         self._work, textures = cloudpickle.loads(self._pickled)
-        self.textures, self._stop = Received(textures), threading.Event()
+        self.textures = Received(textures)
         # Until the work has made one good tile: how many questions were unanswered before it was loaded.
         self._on_trial_since: int | None = 0
         self._lock = threading.Lock()
@@ -71,8 +70,7 @@ class Job(Parcel):
         return questions or tile
 
     def teardown(self, worker: Any) -> None:
-        if self._stop:
-            self._stop.set()  # Dask cannot cancel a task that is running
+        self._stop.set()  # Dask cannot cancel a task that is running
 
 
 class Answer(Parcel):

@@ -20,6 +20,7 @@ from pictures import in_scratch_folder, read_image, run_examples, write_image  #
 import batchshade as bs
 from batchshade.cli import main
 from batchshade.render import Tracer, load_scene, render_to_file
+from batchshade.tiles.local_cluster import local_cluster
 from batchshade.tiles.store import Store
 
 LOOPBACK = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -139,11 +140,7 @@ class Fatal(bs.Renderer):
 
 def test_a_job_that_kills_every_worker_is_given_up_and_the_cluster_recovers(bake, monkeypatch):
     monkeypatch.setattr("batchshade.tiles.cluster._TRIES_TO_SEND", 2)
-    with (
-        dask.config.set({RESTART_WITHIN: "1 day"}),
-        LocalCluster(n_workers=1, **LOOPBACK) as cluster,
-        Client(cluster, set_as_default=False) as own,
-    ):
+    with local_cluster("local:1") as cluster, Client(cluster, set_as_default=False) as own:
         with pytest.raises(bs.ShadeError, match="workers were lost each of the 2 times"):
             bs.bake("a.osl", "out", 16, renderer=Fatal(), cluster=own)
         assert bake("out", cluster=own) == bake("alone")
@@ -206,6 +203,18 @@ def test_a_worker_that_cannot_load_the_job_says_why(bake, workers_at_first):
             threading.Thread(target=join_late, daemon=True).start()
         with pytest.raises(bs.ShadeError, match=r"could not take the job: .*No such file.*only on the client"):
             bs.bake("a.osl", "out", 16, renderer=Unloadable(), cluster=own)
+
+
+def test_a_replacement_that_cannot_load_the_job_says_why(bake):
+    class GoneWithTheFirstWorker:
+        def __reduce__(self):
+            return os.stat, (os.path.abspath("kill"),)
+
+    Path("kill").touch()
+    bake.__globals__["Meddling"].needs = GoneWithTheFirstWorker()
+    with pytest.raises(bs.ShadeError, match=r"could not take the job: .*No such file.*kill"):
+        bake("out", cluster="local:1")
+    assert not Path("kill").exists()
 
 
 def test_a_client_that_is_closed_in_mid_bake_leaves_a_job_to_resume(client, bake, monkeypatch):
