@@ -106,7 +106,8 @@ def _checked_indices(array: NDArray[Any], size: int) -> NDArray[np.integer]:
         return np.empty(0, np.int32)
     if array.dtype.kind not in "iu":
         raise InputError(f"runflags must be booleans or integer indices, not {array.dtype}")
-    indices = array if (array[1:] > array[:-1]).all() else np.unique(array)
+    # Asked for counts, NumPy sorts. Otherwise it hashes, which takes many times as long.
+    indices = array if (array[1:] > array[:-1]).all() else np.unique(array, return_counts=True)[0]
     if indices[0] < 0 or indices[-1] >= size:
         bad = indices[0] if indices[0] < 0 else indices[-1]
         raise InputError(f"runflags index {bad} is out of range for a batch of {size} points")
