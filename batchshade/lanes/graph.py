@@ -122,7 +122,8 @@ class Function:
     results: tuple[Node, ...]
     # For a whole program, where each parameter's value comes from.
     bindings: tuple[Binding, ...] | None = None
-    # What later stages derive from this function, kept for as long as it lives.
+    # What later stages derive from this function, kept for as long as it lives. Library functions are shared by all
+    # groups and threads, and Ctrl-C may come at any time, so an entry is stored only once it is complete.
     derived: dict[Any, Any] = field(default_factory=dict)
 
 

@@ -11,8 +11,9 @@ from batchshade.lanes.graph import ZERO, Ask, Call, Compound, Function, If, Jump
 def live_statements(function: Function) -> set[Statement]:
     """The statements and values that the function's results depend on."""
     if "live" not in function.derived:
-        function.derived["live"] = set(function.results)
-        _mark(function.body, function.derived["live"])
+        marked: set[Statement] = set(function.results)
+        _mark(function.body, marked)
+        function.derived["live"] = marked
     live: set[Statement] = function.derived["live"]
     return live
 
