@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +19,7 @@ from batchshade.api.result import Result
 from batchshade.api.saved import options_to_save
 from batchshade.api.variant import Variant
 from batchshade.errors import InputError, did_you_mean
+from batchshade.forks import lock_for_each_process
 from batchshade.frontend import group_text, is_shader_file, saved_group
 from batchshade.frontend.files import FilePath, write_text
 from batchshade.frontend.recursion import deep_recursion
@@ -76,7 +76,7 @@ class Group(Displayed):
             raise InputError(f"width must be one of {WIDTHS}, not {width!r}")
         self.policy, self._options, self._width = policy, Options(checks, lazy, glue or Glue()), width
         self._variants: dict[tuple[tuple[str, ...] | None, bool], Variant] = {}
-        self._lock = threading.Lock()
+        self._lock = lock_for_each_process()
         self._direct: Direct | None = None
         # Replaced whole on every change, so that a call in progress sees one consistent set.
         self._interactive: Mapping[tuple[int, str], Sequence[Scalar]] = {
@@ -173,7 +173,7 @@ class Group(Displayed):
         if (number, symbol.name) not in self._interactive:
             raise InputError(f"'{name}' is compiled in: give it as Interactive(value) to change it afterwards")
         values = scalars_for(layer.type_of(symbol), value, f"parameter '{name}'")
-        with self._lock:
+        with self._lock():
             if symbol.init and layer.setting(symbol).values is None:
                 self._variants, self._direct = {}, None  # until now it was its default expression
             layer.settings[symbol] = replace(layer.setting(symbol), values=values)
@@ -205,7 +205,7 @@ class Group(Displayed):
         names = _names(outputs)
         if variant := self._variants.get((names, counted)):
             return variant
-        with self._lock:
+        with self._lock():
             if (names, counted) not in self._variants:
                 wanted = self._default_outputs() if names is None else names
                 options = replace(self._options, notes_copies=counted)

@@ -7,7 +7,6 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import wait
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from batchshade.runtime.host import Host
 from batchshade.runtime.interpreter import Interpreter
 from batchshade.runtime.journal import Line, compile_log, read_journal
 from batchshade.runtime.tape import Tape
+from batchshade.threads import Task, cancel_or_wait_for
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
@@ -105,10 +105,12 @@ class Job:
                 failures.append(failure)
                 self.host.cancelled = True
 
-        helpers = [team.helpers().submit(work) for _ in range(threads - 1)]
-        work()
+        helpers = [Task(work) for _ in range(threads - 1)]
         try:
-            wait([helper for helper in helpers if not helper.cancel()])
+            for helper in helpers:
+                helper.start()
+            work()
+            cancel_or_wait_for(helpers)
         except BaseException:
             self.host.cancelled = True
             raise

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -16,6 +15,7 @@ from batchshade.api.layer import Layer
 from batchshade.api.result import Named, Result
 from batchshade.api.saved import saved_options
 from batchshade.errors import CompileError, Diagnostic, InputError, Location
+from batchshade.forks import cached_property
 from batchshade.frontend import group_text, osl, saved_group
 from batchshade.frontend.files import FilePath, read_text, write_text
 from batchshade.ir import oso

@@ -6,12 +6,11 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cached_property
 
+from batchshade.forks import cached_property, lock_for_each_process
 from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.network import Network
-from batchshade.jit.abi import POLL_SECONDS, Signature
+from batchshade.jit.abi import Signature
 from batchshade.jit.costs import compiling_seconds, recalling_seconds
 from batchshade.jit.kernel import Kernel
 from batchshade.jit.recall import NotRecalledError
@@ -23,6 +22,7 @@ from batchshade.optimize import optimize
 from batchshade.runtime.host import Questions
 from batchshade.runtime.plan import plan_of
 from batchshade.stdlib.shading_globals import batch_columns
+from batchshade.threads import Task
 
 INTERPRETED_PIECE = 1 << 14  # points; the values in use then stay in the processor's cache
 _LEAST_SECONDS_AN_OPERATION = 2e-11  # for each point, allowing for most of a program to be uniform or skipped
@@ -47,8 +47,8 @@ class Variant:
         self.seconds_interpreted = 0.0
         self.ready: dict[Signature, Kernel] = {}
         self._looked_for: set[Signature] = set()
-        self._compiling: dict[tuple[Signature, int], Future[Kernel]] = {}
-        self._lock = threading.Lock()
+        self._compiling: dict[tuple[Signature, int], Task[Kernel]] = {}
+        self._lock = lock_for_each_process()
 
     @cached_property
     def interpreted_piece(self) -> int:
@@ -66,7 +66,7 @@ class Variant:
 
     @property
     def is_compiling(self) -> bool:
-        return any(process == os.getpid() and not work.done() for (_, process), work in list(self._compiling.items()))
+        return any(process == os.getpid() and not work.is_done for (_, process), work in list(self._compiling.items()))
 
     def kernel(self, signature: Signature, check_deadline: Callable[[], None] = lambda: None) -> Kernel:
         """Compiled now, if it has not been. LLVM cannot be interrupted, so a long compilation is waited for."""
@@ -74,22 +74,21 @@ class Variant:
             return self.ready[signature]
         if compiling_seconds(function_size(self.function)) < _LONG_SECONDS:
             return self._compile(signature)
-        with self._lock:
+        with self._lock():
             work = self._start_compiling(signature)
-        while wait([work], POLL_SECONDS).not_done:
-            check_deadline()
-        return work.result()
+        return work.result(check_deadline)
 
     def _compile(self, signature: Signature) -> Kernel:
         with deep_recursion():
             return self.ready.setdefault(signature, Kernel(self.function, signature, self.width).load())
 
-    def _start_compiling(self, signature: Signature) -> Future[Kernel]:
+    def _start_compiling(self, signature: Signature) -> Task[Kernel]:
         key = signature, os.getpid()  # a fork leaves the thread behind
         if key not in self._compiling:
-            compiler = ThreadPoolExecutor(1, "batchshade compiler")
-            self._compiling[key] = compiler.submit(self._compile, signature)
-            compiler.shutdown(wait=False)
+            task = Task(self._compile, signature)
+            # Not on a helper: Python must wait for it at exit, before LLVM's globals are destroyed.
+            threading.Thread(target=task.run, name="batchshade compiler", daemon=False).start()
+            self._compiling[key] = task
         return self._compiling[key]
 
     def consider_promotion(self, signature: Signature, seconds_ahead: float) -> None:
@@ -99,7 +98,7 @@ class Variant:
         seconds, statements = self.seconds_interpreted + seconds_ahead, function_size(self.function)
         if seconds < recalling_seconds(statements) or self._traces_often:
             return
-        with self._lock:
+        with self._lock():
             if signature not in self._looked_for:
                 self._looked_for.add(signature)
                 self._recall(signature)

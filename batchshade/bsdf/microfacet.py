@@ -12,6 +12,7 @@ from batchshade.bsdf.distributions import Facets
 from batchshade.bsdf.geometry import TINY, Frame, largest, mean, mirrored, only, refracted, root, unit
 from batchshade.bsdf.lobe import BLACK, WHITE, Lobe, Scattering, View, closure
 from batchshade.bsdf.tables import Integral
+from batchshade.forks import cached_property
 from batchshade.lanes import Bool, Float, Int, Vec, clamp, cond, maximum, minimum, select, sqrt
 from batchshade.stdlib.exponential import exp, log, power
 from batchshade.stdlib.interning import intern
@@ -116,7 +117,7 @@ class Microfacet(Lobe):
     def _glass(self) -> Vec:
         return self._look_up(_GLASS, self.index_place())
 
-    @functools.cached_property
+    @cached_property
     def _gains(self) -> tuple[Float, Float]:
         """Compensation scales a bounce by the first, plus the second times the Fresnel term."""
         if not self.compensates:
@@ -127,7 +128,7 @@ class Microfacet(Lobe):
             lambda: (WHITE.x, 1 / self.mirror.x - 1),
         )
 
-    @functools.cached_property
+    @cached_property
     def _albedos(self) -> tuple[Vec, Vec]:
         """Reflected and transmitted, before the tints."""
         _, boost = self._gains

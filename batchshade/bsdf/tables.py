@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 
 from batchshade.api.lane_kernel import Columns, LaneKernel
 from batchshade.bsdf.geometry import root
+from batchshade.forks import cached_property
 from batchshade.lanes import Buffer, Float, Int, Vec, clamp, floor, gather, loop, maximum, sqrt
 
 _SAMPLES = 377  # a Fibonacci number, for an even lattice
@@ -49,7 +49,7 @@ class Integral:
             corners = [low + (high - low) * fraction for low, high in zip(corners[::2], corners[1::2], strict=True)]
         return corners[0]
 
-    @functools.cached_property
+    @cached_property
     def _words(self) -> Any:
         count = math.prod(self.shape)
         cells = Columns(_Cell, count)

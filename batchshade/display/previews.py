@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from batchshade.baking.surfaces import Band, Texels, cover_square
 from batchshade.display.ball import Ball
 from batchshade.display.picture import SRGB, Picture, displayed, side_by_side
 from batchshade.errors import InputError
+from batchshade.forks import cached_property
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Kind
 from batchshade.lower.survey import survey

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from batchshade.export.inputs import unbound_error
+from batchshade.forks import cached_property
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import TRUE, ZERO, Ask, Function, Jump, Loop, Node, constant, walk
 from batchshade.lanes.host import Depends, Service
@@ -70,7 +71,7 @@ class _Settler(Rewriter):
             return [ZERO["i"]] * len(service.results)
         return self.builder.ask(service, args)
 
-    @functools.cached_property
+    @cached_property
     def _sources(self) -> dict[Node, list[Node]]:
         """For each value that is always one of some others, those."""
         sources: dict[Node, list[Node]] = defaultdict(list)

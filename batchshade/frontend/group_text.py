@@ -6,10 +6,10 @@ import bisect
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
+from batchshade.forks import cached_property
 from batchshade.frontend import saved_group
 from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.oso_values import quote, spell, unquote

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from batchshade.forks import lock_that_forks_wait_for
+from batchshade.forks import lock_for_each_process
 
 _FRAMES = 40_000
-_lock = lock_that_forks_wait_for()
+_lock = lock_for_each_process()
 
 
 @contextmanager
@@ -19,10 +19,10 @@ def deep_recursion() -> Iterator[None]:
     A call from Python to Python takes no C stack, so this is safe for code that never recurses through a generator
     or a built-in function. Adding and subtracting, unlike saving and restoring, lets threads overlap.
     """
-    with _lock:
+    with _lock():
         sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES)
     try:
         yield
     finally:
-        with _lock:
+        with _lock():
             sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)

@@ -15,7 +15,6 @@ from batchshade.runtime.tape import Layout
 
 LAUNCH_FUEL = 1 << 20  # loop rounds before a launch counts as long
 ENDLESS_FUEL = 1 << 62  # for a long launch, which another thread watches, and stops by taking its fuel away
-POLL_SECONDS = 0.01
 _OBJECT_HEADER = object.__basicsize__
 _pointer_at = ctypes.c_size_t.from_address
 

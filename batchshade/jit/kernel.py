@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.forks import cached_property
 from batchshade.jit.abi import LAUNCH_FUEL, Resources, Signature, Storage, Word, address_of
 from batchshade.jit.entry import ELEMENTS, emit_kernel, varying_params
 from batchshade.jit.launch import NOTHING_RECORDED, Launch, Shaded
@@ -82,7 +83,6 @@ class Kernel:
         """Unless it `may_emit`, raises `NotRecalledError` if no process has emitted this before."""
         self.signature, self.target = signature, target or host_target()
         self._source, self.width = function, width or 0  # until it is chosen
-        self._function: Function | None = None
         variation = repr((type(self).__name__, signature, width, self.target))
         emitted = emitted_once(function, variation, self._emitted if may_emit else None)
         self.text, self.resources, self.width, self.may_stop, self.may_log = emitted
@@ -102,11 +102,10 @@ class Kernel:
         header, outputs = f"{_PROGRESS}{8 * (Word.FIRST_INPUT - Word.TAPE)}x", "Qq" * len(signature.outputs)
         self._packer = struct.Struct(f"{header}{''.join(inputs)}{outputs}{16 * len(resources.buffers)}x")
 
-    @property
+    @cached_property
     def function(self) -> Function:
-        """As it is emitted. Not a `cached_property`, whose lock in Python 3.11 a forked child would find held."""
-        self._function = self._function or _for_kernels(self._source, self.signature, is_wide=self.width != 1)
-        return self._function
+        """As it is emitted."""
+        return _for_kernels(self._source, self.signature, is_wide=self.width != 1)
 
     def _emitted(self) -> tuple[str, Resources, int, bool, bool]:
         *others, question = self.function.results

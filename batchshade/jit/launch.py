@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.jit.abi import ENDLESS_FUEL, LAUNCH_FUEL, POLL_SECONDS, Word, address_of
+from batchshade.jit.abi import ENDLESS_FUEL, LAUNCH_FUEL, Word, address_of
 from batchshade.jit.memo import Memo, supplied_by_the_launch
 from batchshade.lanes.host import Buffer, Column, Depends, Service
 from batchshade.runflags import Piece
@@ -17,6 +16,7 @@ from batchshade.runtime.host import Host
 from batchshade.runtime.tape import Tape
 from batchshade.stdlib.interning import hold
 from batchshade.stdlib.rowwise import distinct_rows
+from batchshade.threads import Task, cancel_or_wait_for
 
 if TYPE_CHECKING:
     from batchshade.jit.kernel import Kernel
@@ -93,22 +93,15 @@ class Launch:
 
     def _call_on_a_worker(self) -> None:
         """So that this thread can notice Ctrl-C and the timeout."""
-        # Not Thread.join, which takes a running thread for finished once Ctrl-C has interrupted it.
-        self.block[Word.FUEL], finished = ENDLESS_FUEL, threading.Event()
+        self.block[Word.FUEL], task = ENDLESS_FUEL, Task(self.kernel.native.call, self.block)
 
-        def call() -> None:
-            self.kernel.native.call(self.block)
-            finished.set()
+        def take_its_fuel() -> None:
+            self.block[Word.FUEL] = -1  # the kernel counts fuel down, so a write may be lost
 
-        worker = threading.Thread(target=call, daemon=True)
         try:
-            worker.start()
-            while not finished.wait(POLL_SECONDS):
-                self.host.check_deadline()
+            task.start().result(self.host.check_deadline)
         finally:
-            self.block[Word.FUEL] = -1
-            while worker.ident and not finished.wait(POLL_SECONDS / 10):
-                self.block[Word.FUEL] = -1  # the kernel counts fuel down, so a write may be lost
+            cancel_or_wait_for([task], take_its_fuel)
 
     def _words(self, buffer: Buffer) -> NDArray[np.int32]:
         return self._memo(*buffer.static).words if buffer.words is supplied_by_the_launch else self.host.words(buffer)

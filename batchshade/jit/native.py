@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import weakref
 from dataclasses import astuple
 from typing import Any
 
 import llvmlite
 
-from batchshade.forks import lock_that_forks_wait_for
 from batchshade.jit import cache
+from batchshade.jit.llvm_thread import in_llvm, in_llvm_later
 from batchshade.jit.target import Target, host_target
 
 _CODE_GENERATION = "2"  # change it with the passes below, as it is part of the cache key
-
-# A child forked in the middle of a compilation would inherit LLVM's own locks, held for ever.
-_in_llvm = lock_that_forks_wait_for()
 
 
 @functools.cache
@@ -28,15 +26,24 @@ def _llvm() -> Any:
     return llvm
 
 
-def machine_for(target: Target, **options: Any) -> Any:
-    options = {"opt": 2, "reloc": "pic", "codemodel": "small"} | options
+def _machine_for(target: Target) -> Any:
+    options = {"opt": 2, "reloc": "pic", "codemodel": "small"}
     return _llvm().Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, **options)
 
 
 def generate(text: str, target: Target, *, assembly: bool = False) -> Any:
-    """An object file's bytes, or assembly text. The IR is already folded and shared, so few passes pay."""
+    """An object file's bytes, or assembly text."""
+    return in_llvm(_generate, text, target, assembly)
+
+
+def _generate(text: str, target: Target, assembly: bool) -> Any:
+    """The IR is already folded and shared, so few passes pay."""
     llvm = _llvm()
-    with llvm.create_context() as context, machine_for(target) as machine, llvm.parse_assembly(text, context) as module:
+    with (
+        llvm.create_context() as context,
+        _machine_for(target) as machine,
+        llvm.parse_assembly(text, context) as module,
+    ):
         module.data_layout = str(machine.target_data)
         module.verify()
         with (
@@ -58,28 +65,31 @@ class NativeCode:
     def __init__(self, text: str, target: Target) -> None:
         self._text, self._target = text, target
         self._key = cache.key_of(text, *astuple(target), llvmlite.__version__, _CODE_GENERATION)
-        self._engine: Any = None
+        self._is_loaded = False
 
     @property
     def is_cached(self) -> bool:
         return cache.read(self._key) is not None
 
     def load(self) -> None:
-        with _in_llvm:
-            if self._engine:
-                return
-            llvm, code = _llvm(), cache.read(self._key)
-            if code is None:
-                code = generate(self._text, self._target)
-                cache.write(self._key, code)
-            # llvmlite's memory manager keeps code and constants together. LLVM's may put them out of each other's
-            # reach, and then aborts the process.
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine_for(self._target), use_lmm=True)
-            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-            engine.finalize_object()
-            self.address: int = engine.get_function_address("kernel")
-            self.call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(self.address)
-            self._engine = engine
+        in_llvm(self._load)
+
+    def _load(self) -> None:
+        if self._is_loaded:
+            return
+        llvm, code = _llvm(), cache.read(self._key)
+        if code is None:
+            code = generate(self._text, self._target)
+            cache.write(self._key, code)
+        # llvmlite's memory manager keeps code and constants together. LLVM's may put them out of each other's reach,
+        # and then aborts the process.
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine_for(self._target), use_lmm=True)
+        weakref.finalize(self, in_llvm_later, engine.close).atexit = False  # a daemon thread may still be running it
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        self.address: int = engine.get_function_address("kernel")
+        self.call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(self.address)
+        self._is_loaded = True
 
 
 @functools.cache

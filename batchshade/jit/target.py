@@ -5,6 +5,9 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
+from batchshade.forks import cached_property
+from batchshade.jit.llvm_thread import in_llvm
+
 
 @dataclass(frozen=True)
 class Target:
@@ -15,13 +18,17 @@ class Target:
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 
-    @functools.cached_property
+    @cached_property
     def register_lanes(self) -> int:
         return 16 if self.has("avx512f") else 8 if self.has("avx2") else 4
 
 
 @functools.cache
 def host_target() -> Target:
+    return in_llvm(_host_target)
+
+
+def _host_target() -> Target:
     import llvmlite.binding as llvm
 
     features = llvm.get_host_cpu_features().flatten()

@@ -6,19 +6,17 @@ memory its core may still hold, and then from those of the others.
 
 from __future__ import annotations
 
-import functools
-import os
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from batchshade.jit.abi import ENDLESS_FUEL, POLL_SECONDS, Word, address_of
+from batchshade.jit.abi import ENDLESS_FUEL, Word, address_of
 from batchshade.jit.kernel import Kernel
 from batchshade.jit.native import written_by_hand
 from batchshade.runflags import Piece
 from batchshade.runtime.host import Host
+from batchshade.threads import Task, cancel_or_wait_for
 
 _CHUNKS_A_STRETCH = 32
 _LINE_WORDS = 16  # two cache lines, as processors fetch them in pairs
@@ -110,17 +108,6 @@ unfinished:
 """
 
 
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Threads are started only when all others are busy, so the limit is out of reach of calls within calls."""
-    return ThreadPoolExecutor(1 << 12, "batchshade")
-
-
-def helpers() -> ThreadPoolExecutor:
-    """One for each process, as threads do not survive a fork."""
-    return _pool(os.getpid())
-
-
 def run_together(kernel: Kernel, fields: list[Any], piece: Piece, threads: int, host: Host, arrays: object) -> None:
     """`arrays` are kept alive for as long as any thread may use the block."""
     code = written_by_hand(_TEXT)
@@ -136,20 +123,20 @@ def run_together(kernel: Kernel, fields: list[Any], piece: Piece, threads: int, 
     def work(seat: int, _kept: object = (kernel, piece, arrays)) -> int:
         return int(code.call(address_of(seats) + seat * stride))
 
-    fuels, running = seats[:threads, _Seat.BLOCK + Word.FUEL], list[Future[int]]()
-    fuels[1:] = ENDLESS_FUEL
+    fuels = seats[:threads, _Seat.BLOCK + Word.FUEL]
+    fuels[1:], tasks = ENDLESS_FUEL, [Task(work, seat) for seat in range(1, threads)]
     try:
-        for seat in range(1, threads):
-            running.append(helpers().submit(work, seat))
+        for task in tasks:
+            task.start()
         if work(0):
             return
         # Another thread takes over this seat, so that this one can notice Ctrl-C and the timeout.
         fuels[0] = ENDLESS_FUEL
-        running.append(helpers().submit(work, 0))
-        while wait(running, POLL_SECONDS).not_done:
-            host.check_deadline()
+        tasks.append(Task(work, 0))
+        tasks[-1].start()
+        for task in tasks:
+            task.result(host.check_deadline)
     except BaseException:
         seats[:threads, _Seat.END], fuels[:] = 0, -1
-        while wait(running, POLL_SECONDS / 10).not_done:
-            fuels[:] = -1  # the kernel counts fuel down, so a write may be lost
+        cancel_or_wait_for(tasks, lambda: fuels.fill(-1))  # the kernel counts fuel down, so a write may be lost
         raise

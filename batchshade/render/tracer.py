@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
+from contextvars import Context
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from batchshade.render.world import World
 from batchshade.runtime.host import STOP
 from batchshade.runtime.journal import Log
 from batchshade.runtime.textures import Textures
+from batchshade.threads import Task
 
 # Paths in a wave. Kernels want it to stay in the processor's cache, and the interpreter wants long batches.
 _WAVE = {"jit": 1 << 14, "auto": 1 << 14, "interp": 1 << 18}
@@ -28,7 +30,6 @@ _LEAST_WAVE = LIMITS["background_resolution"][1]  # a row of the background's ta
 _MOST_IN_FLIGHT = 1 << 18
 _SAMPLES_A_PASS = 16
 _LEAST_SKY_SIDE = 32
-_POLL_SECONDS = 0.1
 
 
 class Tracer:
@@ -147,7 +148,7 @@ def _tabulate_sky(world: World, wave: Wave) -> None:
 
 def _in_threads(tasks: Sequence[Callable[[threading.Event], None]]) -> None:
     """This thread only waits, so it sees Ctrl-C at once, whatever the others are compiling or stuck in."""
-    stop, failures, finished = threading.Event(), list[BaseException](), threading.Semaphore(0)
+    stop, failures = threading.Event(), list[BaseException]()
 
     def guarded(task: Callable[[threading.Event], None]) -> None:
         STOP.set(stop)
@@ -156,15 +157,14 @@ def _in_threads(tasks: Sequence[Callable[[threading.Event], None]]) -> None:
         except BaseException as failure:
             failures.append(failure)
             stop.set()
-        finished.release()
+
+    def check_the_callers_stop() -> None:
+        if (callers_stop := STOP.get()) and callers_stop.is_set():
+            raise ShadeError("rendering was interrupted")
 
     try:
-        for task in tasks:
-            threading.Thread(target=guarded, args=(task,), name="batchshade wave", daemon=True).start()
-        for _ in tasks:
-            while not finished.acquire(timeout=_POLL_SECONDS):
-                if (callers_stop := STOP.get()) and callers_stop.is_set():
-                    raise ShadeError("rendering was interrupted")
+        for running in [Task(Context().run, guarded, task).start() for task in tasks]:
+            running.result(check_the_callers_stop)
     finally:
         stop.set()
     if failures:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import ShadeError, UnknownNameError, did_you_mean
+from batchshade.forks import cached_property
 from batchshade.lanes.host import Column
 from batchshade.runtime.closures import Argument, Closures
 from batchshade.runtime.columns import shape_of

@@ -1,7 +1,8 @@
 """OpenEXR keeps a pool of threads, for which a forked child would wait for ever. So it is emptied before a fork."""
 
-import os
 import sys
+
+from batchshade import forks
 
 _NO_THREADS = -1
 
@@ -15,5 +16,4 @@ def _empty_the_pool() -> None:
         oiio.attribute("exr_threads", wanted)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_empty_the_pool)
+forks.BEFORE.append(_empty_the_pool)

@@ -5,47 +5,36 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable
-from concurrent import futures
 from typing import Any, TypeVar
 
+from batchshade.errors import ShadeError
 from batchshade.lanes import Int, select
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.numerals import leading_float, leading_int
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op, op
 from batchshade.stdlib.xml_documents import Node, document
+from batchshade.threads import Task
 from batchshade.types import INT, STRING, Type
 
 _NOT_FOUND, _BAD_DICTIONARY = 0, -1
 _COMMA = re.compile(r"\s*,?")
-_POLL_SECONDS = 0.05
 
 Outcome = TypeVar("Outcome")
 
 
 def _interruptibly(work: Callable[[Callable[[], None]], Outcome], check_deadline: Callable[[], None]) -> Outcome:
     """Runs native code on a thread that need not be waited for. The check that it is given fails once nobody waits."""
-    outcome: futures.Future[Outcome] = futures.Future()
-    is_abandoned = threading.Event()
+    is_abandoned = False
 
     def check() -> None:
-        if is_abandoned.is_set():
-            raise futures.CancelledError
-
-    def run() -> None:
-        try:
-            outcome.set_result(work(check))
-        except Exception as error:
-            outcome.set_exception(error)
+        if is_abandoned:
+            raise ShadeError("the query was abandoned")
 
     try:
-        # An executor's thread would be waited for at exit.
-        threading.Thread(target=run, name="dict_find", daemon=True).start()
-        while not futures.wait([outcome], _POLL_SECONDS).done:
-            check_deadline()
+        return Task(work, check).start().result(check_deadline)
     finally:
-        is_abandoned.set()
-    return outcome.result()
+        is_abandoned = True
 
 
 def _matches(origin: Node | str, query: str, check: Callable[[], None]) -> tuple[list[Node] | None, str]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError
-from batchshade.forks import lock_that_forks_wait_for
+from batchshade.forks import lock_for_each_process
 
 
 class _Passing(str):
@@ -27,7 +27,7 @@ Held = dict[int, _Passing]
 
 _lasting: dict[int, str] = {0: ""}
 _passing: WeakValueDictionary[int, _Passing] = WeakValueDictionary()
-_lock = lock_that_forks_wait_for()
+_lock = lock_for_each_process()
 
 
 def intern(text: str, held: Held | None = None) -> int:
@@ -36,7 +36,7 @@ def intern(text: str, held: Held | None = None) -> int:
         number = zlib.crc32(text.encode(errors="surrogateescape")) >> 1
     except UnicodeEncodeError:
         raise InputError(f"the string {text!a:.60} holds half of a surrogate pair, so it is not text") from None
-    with _lock:
+    with _lock():
         while (known := _lasting.get(number, _passing.get(number))) not in (None, text):
             number = (number + 1) % 2**31
         if held is None:

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from batchshade.errors import Location, ShadeError
+from batchshade.forks import lock_that_forks_wait_for
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.formatting import to_bytes
 from batchshade.stdlib.rowwise import in_python
@@ -59,7 +60,8 @@ def _translated(pattern: bytes) -> bytes:
 @functools.lru_cache(maxsize=256)
 def _compiled(pattern: str) -> tuple[Any, str]:
     """The expression, or None and what is wrong with it."""
-    import regex
+    with lock_that_forks_wait_for():
+        import regex
 
     try:
         return regex.compile(_translated(to_bytes(pattern)), regex.ASCII, cache_pattern=False), ""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from batchshade.forks import cached_property
 from batchshade.stdlib import signature
 from batchshade.stdlib.signature import Signature
 from batchshade.types import Type

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from batchshade.forks import lock_that_forks_wait_for
 from batchshade.stdlib.formatting import to_bytes
 
 MOST_FILE_BYTES = 1 << 26
@@ -84,13 +85,14 @@ def document(name: str) -> Node:
 
 @functools.lru_cache(maxsize=16)
 def _parsed(data: bytes, where: str = "") -> Node:
-    from lxml import etree
+    with lock_that_forks_wait_for():
+        from lxml import etree
 
-    parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True, remove_comments=True, remove_pis=True)
-    try:
-        root: Any = etree.fromstring(data.lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        raise ValueError(f"bad XML{where}: {error.msg}") from None
+        parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True, remove_comments=True, remove_pis=True)
+        try:
+            root: Any = etree.fromstring(data.lstrip(), parser)
+        except etree.XMLSyntaxError as error:
+            raise ValueError(f"bad XML{where}: {error.msg}") from None
     declarations = root.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():
         raise ValueError(f"the XML{where} declares entities, which are not expanded")

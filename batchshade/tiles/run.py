@@ -49,14 +49,16 @@ def run_tiles(
                 from batchshade.tiles.cluster import on_cluster
             arriving = on_cluster(work, to_do, textures, store, cluster)
         stack.callback(arriving.close)
-        bar = stack.enter_context(tqdm(total=count, initial=count - len(to_do), unit="tile", disable=not progress))
+        # Even a disabled bar starts a thread, and takes a lock that all forked processes share.
+        bar = stack.enter_context(tqdm(total=count, initial=count - len(to_do), unit="tile")) if progress else None
 
         def in_order() -> Iterator[Tile]:
             for wanted in range(count):
                 while wanted not in store.finished:
                     number, tile = next(arriving)
                     store.save(number, tile)
-                    bar.update()
+                    if bar is not None:
+                        bar.update()
                     if number == wanted:
                         yield tile
                         break

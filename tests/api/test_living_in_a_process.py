@@ -1,19 +1,19 @@
-"""Threads, forks, interruptions and memory."""
+"""Threads, timeouts and memory."""
 
 import _thread
 import gc
-import multiprocessing
-import os
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit import kernel, native
+from batchshade.jit import native
+from batchshade.jit.llvm_thread import in_llvm
 from batchshade.stdlib.interning import text_of
 
 POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)
@@ -105,13 +105,23 @@ def test_long_loops_finish(threads):
         np.testing.assert_array_equal(counter.shade(batch, engine="jit", threads=threads)["out"], rounds)
 
 
-def test_dropping_a_group_frees_its_kernel():
-    group = bs.Group(doubler().layer())
+def test_dropping_a_group_frees_its_kernel(monkeypatch):
+    group, engines, create = bs.Group(doubler().layer()), [], llvm.create_mcjit_compiler
+
+    def noted(*args, **options):
+        engines.append(engine := create(*args, **options))
+        return engine
+
+    monkeypatch.setattr(llvm, "create_mcjit_compiler", noted)
     group.shade(bs.Batch(P=POINTS), engine="jit")
     code = weakref.ref(next(iter(group.variant(None).ready.values())).native)
+    (own,) = in_llvm(
+        lambda: [e for e in engines if not e.closed and e.get_function_address("kernel") == code().address]
+    )
     del group
     gc.collect()
     assert code() is None
+    assert in_llvm(lambda: own.closed)
 
 
 def test_strings_that_shaders_make_last_as_long_as_the_result_and_no_longer(engine):
@@ -123,39 +133,3 @@ def test_strings_that_shaders_make_last_as_long_as_the_result_and_no_longer(engi
     del result
     gc.collect()
     assert text_of(number) == ""
-
-
-def total_in_a_child(queue):
-    queue.put(float(doubler().shade(bs.Batch(20_000, P=(1, 2, 3)), engine="jit", threads=2)["out"].sum()))
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_shading_after_a_fork():
-    context = multiprocessing.get_context("fork")
-    queue = context.Queue()
-    total_in_a_child(queue)
-    child = context.Process(target=total_in_a_child, args=(queue,))
-    child.start()
-    assert [queue.get(timeout=60) for _ in range(2)] == [240_000] * 2
-    child.join()
-
-
-@pytest.mark.cpu_only
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_shading_after_a_fork_in_the_middle_of_a_promotion(monkeypatch):
-    entered, released, prepare, parent = threading.Event(), threading.Event(), kernel.prepare, os.getpid()
-
-    def held(function):
-        entered.set()
-        return prepare(function) if os.getpid() != parent or released.wait(60) else None
-
-    monkeypatch.setenv("BATCHSHADE_CACHE", "off")
-    monkeypatch.setattr(kernel, "prepare", held)
-    group, batch, context = bs.Group(doubler().layer()), bs.Batch(P=POINTS), multiprocessing.get_context("fork")
-    group.variant(None).seconds_interpreted = 60
-    group.shade(batch)
-    assert entered.wait(60)
-    queue = context.Queue()
-    context.Process(target=lambda: queue.put(group.shade(batch, engine="jit")["out"]), daemon=True).start()
-    released.set()
-    np.testing.assert_array_equal(queue.get(timeout=20), 2 * POINTS)

@@ -94,7 +94,7 @@ def refuse_to_wait():
 
 
 def store(pool, entry):
-    with pool.loading():
+    with pool.lease(), pool.loading():
         pool.store(entry, np.full((STRIDE, STRIDE), entry, np.int32), refuse_to_wait)
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import reduce
 
 from batchshade.errors import did_you_mean
+from batchshade.forks import cached_property
 from batchshade.frontend.osl import typed
 from batchshade.frontend.osl.check_builtins import conversions_in
 from batchshade.frontend.osl.conversions import convert, literal

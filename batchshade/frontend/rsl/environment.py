@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
+from batchshade.forks import cached_property
 from batchshade.frontend.osl import typed
 from batchshade.frontend.osl.conversions import convert, literal
 from batchshade.frontend.osl.report import Report

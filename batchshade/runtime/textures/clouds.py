@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batchshade.errors import InputError, did_you_mean
+from batchshade.forks import cached_property, lock_for_each_process
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Column
 from batchshade.runtime.textures.arrays import numbers_in
@@ -48,7 +47,7 @@ class PointCloud:
             raise InputError(f"the point cloud has no attribute '{name}'{did_you_mean(str(name), self.attributes)}")
         return self.attributes[name]
 
-    @functools.cached_property
+    @cached_property
     def tree(self) -> Tree:
         return Tree(self.attributes["position"])
 
@@ -73,13 +72,13 @@ class Written:
 
     def __init__(self) -> None:
         self._writes: dict[str, list[_Write]] = defaultdict(list)
-        self._lock = threading.Lock()
+        self._lock = lock_for_each_process()
 
     def add(self, name: str, write: _Write) -> bool:
         def form(values: Mapping[str, Any]) -> dict[str, Any]:
             return {key: (array.dtype, array.shape[1:]) for key, array in values.items()}
 
-        with self._lock:
+        with self._lock():
             writes = self._writes[name]
             fits = not writes or form(writes[0].values) == form(write.values)
             if fits:
@@ -88,7 +87,7 @@ class Written:
 
     def take(self, name: str) -> PointCloud:
         """In the order of the calls, of their points, and of each point's writes."""
-        with self._lock:
+        with self._lock():
             writes = self._writes.pop(name, None)
         if not writes:
             return PointCloud(np.zeros((0, 3)))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchshade.forks import lock_that_forks_wait_for
 from batchshade.runtime.textures.sources import DTYPES, Level, Pixels, Subimage, TextureError, Window, as_floats
 from batchshade.stdlib.formatting import from_bytes, to_bytes
 from batchshade.stdlib.texture.layout import Encoding
@@ -59,15 +60,16 @@ def _as_utf8(text: str) -> str:
 
 
 @functools.lru_cache(_MOST_OPEN_FILES)
-def _opened(file: File, process: int) -> tuple[Any, threading.Lock]:
+def _opened(file: File, process: int) -> tuple[Any, threading.RLock]:
     """A forked process opens its own, since a shared one would share its position."""
-    try:
-        reader = _oiio().ImageInput.open(file.path)
-    except (TypeError, UnicodeError):
-        raise TextureError("its name is not valid UTF-8") from None
-    if reader is None:
-        raise TextureError(_problem(_oiio()) or "it is not an image")
-    return reader, threading.Lock()
+    with (lock := lock_that_forks_wait_for()):
+        try:
+            reader = _oiio().ImageInput.open(file.path)
+        except (TypeError, UnicodeError):
+            raise TextureError("its name is not valid UTF-8") from None
+        if reader is None:
+            raise TextureError(_problem(_oiio()) or "it is not an image")
+    return reader, lock
 
 
 close_files = _opened.cache_clear
@@ -160,13 +162,15 @@ def _read(file: File, subimage: int, level: int, sizes: _Sizes, dtype: Any, rows
 
 def converted(pixels: Pixels, source: str, target: str) -> Pixels:
     """Floats in another of OpenColorIO's spaces. One or two channels are grey, and a fourth is alpha."""
-    floats, oiio = as_floats(pixels), _oiio()
+    floats = as_floats(pixels)
     is_grey = floats.shape[2] < 3
     colors = np.concatenate([floats[..., :1]] * 2 + [floats], axis=2) if is_grey else floats[..., :4]
-    result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), _as_utf8(source), target)
-    if result.has_error:
-        _problem(result)
-        raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
     changed = 1 if is_grey else 3
-    floats[..., :changed] = result.get_pixels(oiio.FLOAT)[..., :changed]
+    with lock_that_forks_wait_for():
+        oiio = _oiio()
+        result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), _as_utf8(source), target)
+        if result.has_error:
+            _problem(result)
+            raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
+        floats[..., :changed] = result.get_pixels(oiio.FLOAT)[..., :changed]
     return floats

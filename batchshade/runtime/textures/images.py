@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
 
+from batchshade.forks import lock_for_each_process
 from batchshade.runtime.textures.files import File
 from batchshade.runtime.textures.pool import Pool
 from batchshade.runtime.textures.pyramids import Pyramid, Shelf
@@ -24,7 +24,7 @@ class Image:
         # The lookups and choices that it has been read with.
         self.uses: set[tuple[str, Choice]] = set()
         self._views: dict[tuple[Pyramid, Reading], View] = {}
-        self._lock = threading.Lock()
+        self._lock = lock_for_each_process()
 
     def view(
         self, lookup: str, choice: Choice, working_space: str | None, pool: Pool, check_deadline: CheckDeadline
@@ -36,7 +36,7 @@ class Image:
         conversion = (choice.colorspace, working_space) if working_space and converts else None
         first_channel = min(choice.first_channel, pyramid.source.channels)
         reading = Reading(first_channel, self._wraps(lookup, choice), conversion, lookup)
-        with self._lock:
+        with self._lock():
             if (pyramid, reading) not in self._views:
                 self._views[pyramid, reading] = View(self.name, pyramid, reading, pool, check_deadline)
             self.uses.add((lookup, choice))

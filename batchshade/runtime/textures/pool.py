@@ -3,11 +3,12 @@
 Kernels read without locks and do not say what they read. So a tile is evicted in two steps. It is *retired*: its page
 table entry is cleared. Its place is reused only when every other thread has since begun a lease or asked for tiles,
 for at those moments a thread holds no tile's address.
+
+The steps of each change are so ordered that Ctrl-C between two can lose room, but never give it out twice.
 """
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import mmap
@@ -16,13 +17,14 @@ import time
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import PieceTooLargeError
+from batchshade.forks import IN_CHILD, cached_property, lock_that_forks_wait_for
 from batchshade.runtime.textures.sources import CheckDeadline, TextureError
 from batchshade.stdlib.texture.layout import NOT_LOADED, TILE_WORDS
 
@@ -34,25 +36,14 @@ _MOST_TILES = (2**31 - 1) // TILE_WORDS - 1
 _POLL_SECONDS = 0.001
 
 
-class Lease:
-    """A thread's time on one piece of a batch. It may be entered again while it is open."""
+class _Lease:
+    """A thread's time on one piece of a batch."""
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool, self.depth = pool, 0
+    def __init__(self) -> None:
+        self.open = threading.Lock()  # which `with` is sure to release, even on Ctrl-C
         # When it began, which also marks the tiles that it pins, and when it last held no tile's address.
         self.began = 0
         self.reading_since = math.inf
-
-    def __enter__(self) -> None:
-        if not self.depth:
-            self.began = self.reading_since = next(self.pool.clock)
-            self.pool.leases.add(self)
-        self.depth += 1
-
-    def __exit__(self, *exception: object) -> None:
-        self.depth -= 1
-        if not self.depth:
-            self.pool.leases.discard(self)
 
 
 class _Resident(NamedTuple):
@@ -65,12 +56,11 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.capacity = min(size // (4 * TILE_WORDS), _MOST_TILES)
         self._directory_words = min(max(size, _LEAST_DIRECTORY_WORDS), _MOST_DIRECTORY_WORDS)
-        self.clock = itertools.count(1)
-        self.leases: set[Lease] = set()
+        self._clock = itertools.count(1)
+        self._leases: weakref.WeakSet[_Lease] = weakref.WeakSet()
         self.loads = 0
         self._threads = threading.local()
-        self._lock = threading.Lock()
-        self._arrays: dict[str, Words] = {}
+        self._lock = lock_that_forks_wait_for()
         # By page table entry, oldest first.
         self._resident: dict[int, _Resident] = {}
         self._retired: deque[tuple[int, list[int]]] = deque()
@@ -79,39 +69,52 @@ class Pool:
         self._directory_used = 1  # address 0 stands for no view
         self._free_ranges: dict[int, list[int]] = defaultdict(list)
         self._abandoned: deque[tuple[int, int]] = deque()
+        _pools.add(self)
 
-    @functools.cached_property
+    @cached_property
     def texels(self) -> Words:
-        """Place 0 is never given out. Of two threads that come first, both get the same array."""
-        return self._arrays.setdefault("texels", np.zeros((self.capacity + 1) * TILE_WORDS, np.int32))
+        """Place 0 is never given out."""
+        return np.zeros((self.capacity + 1) * TILE_WORDS, np.int32)
 
-    @functools.cached_property
+    @cached_property
     def directory(self) -> Words:
         # NumPy would ask for huge pages, and so pay for the large parts of page tables that are never written.
         memory = mmap.mmap(-1, 4 * self._directory_words, access=mmap.ACCESS_COPY)
-        return self._arrays.setdefault("directory", np.frombuffer(memory, np.int32))
+        return np.frombuffer(memory, np.int32)
 
     @property
     def spare(self) -> int:
         """How many tiles would fit with none evicted."""
         return self.capacity - self._places_used + len(self._free)
 
-    def lease(self) -> Lease:
+    def lease(self) -> AbstractContextManager[object]:
+        """One inside another is part of that."""
+        lease = self._own_lease()
+        if lease.open.locked():
+            return nullcontext()
+        lease.began = lease.reading_since = next(self._clock)
+        return lease.open
+
+    def _own_lease(self) -> _Lease:
         if not hasattr(self._threads, "lease"):
-            self._threads.lease = Lease(self)
-        lease: Lease = self._threads.lease
+            with self._lock:
+                self._leases.add(new := _Lease())
+            self._threads.lease = new
+        lease: _Lease = self._threads.lease
         return lease
 
     @contextmanager
     def loading(self) -> Iterator[None]:
-        """Tiles are stored inside this. Meanwhile the thread reads none, and nobody waits for it."""
-        lease = self.lease()
-        with lease:
-            lease.reading_since = math.inf
-            try:
-                yield
-            finally:
-                lease.reading_since = next(self.clock)
+        """Tiles are stored inside this, under a lease. Meanwhile the thread reads none, and nobody waits for it."""
+        lease = self._own_lease()
+        lease.reading_since = math.inf
+        try:
+            yield
+        finally:
+            lease.reading_since = next(self._clock)
+
+    def end_the_leases_of_other_threads(self) -> None:
+        self._leases = weakref.WeakSet([self._own_lease()])
 
     def reserve(self, words: int, owner: object) -> int:
         """The address of this many zeros in the directory. They and their tiles are given back when `owner` is gone."""
@@ -121,8 +124,8 @@ class Pool:
             if not self._free_ranges[size]:
                 if self._directory_used + size > self._directory_words:
                     raise TextureError("there is no room for its page tables: raise the budget")
-                self._free_ranges[size].append(self._directory_used)
                 self._directory_used += size
+                self._free_ranges[size].append(self._directory_used - size)
             address = self._free_ranges[size].pop()
         # The garbage collector may run while the lock is held, so it only leaves a note.
         weakref.finalize(owner, self._abandoned.append, (address, words))
@@ -138,7 +141,7 @@ class Pool:
 
     def store(self, entry: int, tile: Words, check_deadline: CheckDeadline | None) -> None:
         """Pin a tile for this thread's lease. With no way to wait, it is a guess: stored only if there is room."""
-        lease = self.lease()
+        lease = self._own_lease()
         while True:
             with self._lock:
                 if self.directory[entry] != NOT_LOADED:
@@ -159,8 +162,8 @@ class Pool:
                 self.directory[entry] = ~message
 
     def too_large(self) -> PieceTooLargeError:
-        lease = self.lease()
-        lease.began = next(self.clock)  # its pins go now, in case an outer lease keeps it open
+        lease = self._own_lease()
+        lease.began = next(self._clock)  # its pins go now, in case an outer lease keeps it open
         size = self.capacity * TILE_WORDS * 4 / 2**20
         return PieceTooLargeError(f"the texture tiles needed at once take more than {size:.1f} MB: raise the budget")
 
@@ -180,25 +183,35 @@ class Pool:
             serials = {tile.place: tile.serial for tile in self._resident.values()}
             return self.directory[: self._directory_used].copy(), serials
 
-    def _make_room(self, lease: Lease) -> None:
+    def _make_room(self, lease: _Lease) -> None:
         self._reclaim()
         if not self.spare and not self._retired:
             self._retire(lease)
-        oldest_reader = min(each.reading_since for each in self.leases.copy())
+        oldest_reader = min(each.reading_since for each in self._leases if each.open.locked())
         while self._retired and self._retired[0][0] < oldest_reader:
             self._free += self._retired.popleft()[1]
 
-    def _retire(self, lease: Lease) -> None:
+    def _retire(self, lease: _Lease) -> None:
         # Only an older lease's pins bind. So the oldest always finishes, and two never wait for each other.
-        binding = {each.began for each in self.leases.copy() if each.began <= lease.began}
+        binding = {each.began for each in self._leases if each.open.locked() and each.began <= lease.began}
         loose = (entry for entry, tile in self._resident.items() if tile.pinned_by not in binding)
         entries = list(itertools.islice(loose, 1 + self.capacity // 16))
         if entries:
+            places = [self._resident.pop(entry).place for entry in entries]
             self.directory[entries] = NOT_LOADED
-            self._retired.append((next(self.clock), [self._resident.pop(entry).place for entry in entries]))
+            self._retired.append((next(self._clock), places))
         elif all(tile.pinned_by == lease.began for tile in self._resident.values()):
             raise self.too_large()
 
 
 def _size_class(words: int) -> int:
     return 1 << (words - 1).bit_length()
+
+
+def _after_a_fork() -> None:
+    for pool in _pools:
+        pool.end_the_leases_of_other_threads()
+
+
+_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+IN_CHILD.append(_after_a_fork)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import tempfile
-import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from batchshade.forks import lock_for_each_process
 from batchshade.runtime.textures.sources import DTYPES, CheckDeadline, Level, Pixels, Subimage, TextureError
 
 _STRIP_VALUES = 1 << 19
@@ -23,11 +23,11 @@ class Shelf:
     def __init__(self, size: int) -> None:
         self.size = size
         self._held: weakref.WeakValueDictionary[int, Pixels] = weakref.WeakValueDictionary()
-        self._lock = threading.Lock()
+        self._lock = lock_for_each_process()
 
     def keep(self, shape: tuple[int, int, int], dtype: Any, strips: Iterable[Pixels]) -> Level:
         height, width, channels = shape
-        with self._lock:
+        with self._lock():
             needed = height * width * channels * np.dtype(dtype).itemsize
             fits = needed + sum(each.nbytes for each in self._held.values()) <= self.size
             if fits:
@@ -77,7 +77,7 @@ class Pyramid:
         is_complete = self.is_volume or (len(source.levels) == 1 and "textureformat" in source.metadata)
         self.count = len(source.levels) if is_complete else max(self.width, self.height).bit_length()
         self._kept: dict[int, Level | str] = {}
-        self._lock = threading.RLock()
+        self._lock = lock_for_each_process()
 
     def size(self, number: int) -> tuple[int, int]:
         shift = 0 if self.is_volume else number
@@ -87,7 +87,7 @@ class Pyramid:
         given = self.source.levels[number] if number < len(self.source.levels) else None
         if given and not given.is_sequential:
             return given
-        with self._lock:
+        with self._lock():
             if number not in self._kept:
                 width, height = self.size(number)
                 try:

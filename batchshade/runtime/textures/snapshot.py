@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from batchshade.forks import cached_property
 from batchshade.lanes.host import Column
 from batchshade.runtime.textures.clouds import CloudAnswers
 from batchshade.runtime.textures.facts import fact
@@ -30,7 +30,7 @@ class Snapshot:
         self._sets: dict[str, dict[Square, str]] = {}
         self._views: dict[int, View] = {}
 
-    @functools.cached_property
+    @cached_property
     def clouds(self) -> CloudAnswers:
         return CloudAnswers(self.textures.clouds, self.textures.written, self.check_deadline)
 
@@ -71,8 +71,8 @@ class Snapshot:
         entries, first = np.unique(entries, return_index=True)
         owners = addresses[first]
         pool = self.textures.pool
-        with pool.loading():
-            views = [self._views[address] for address in np.unique(owners).tolist()]
+        with pool.lease(), pool.loading():
+            views = [self._views[address] for address in sorted(set(owners.tolist()))]
             wanted = [(view, view.tiles_of(entries[owners == view.address].tolist())) for view in views]
             if sum(view.planes * len(tiles) for view, tiles in wanted) > pool.capacity:
                 raise pool.too_large()

@@ -14,7 +14,7 @@ from batchshade.runtime.textures.arrays import subimage_of
 from batchshade.runtime.textures.clouds import PointCloud, Written
 from batchshade.runtime.textures.files import File, close_files, subimages_in
 from batchshade.runtime.textures.images import Image
-from batchshade.runtime.textures.pool import Lease, Pool
+from batchshade.runtime.textures.pool import Pool
 from batchshade.runtime.textures.pyramids import Shelf
 from batchshade.runtime.textures.snapshot import Snapshot, Square
 from batchshade.runtime.textures.sources import CheckDeadline, TextureError
@@ -92,7 +92,7 @@ class Textures:
         """The points that shaders have written to this cloud since it was last taken."""
         return self.written.take(name)
 
-    def lease(self) -> Lease:
+    def lease(self) -> contextlib.AbstractContextManager[object]:
         """Held while a piece of a batch is shaded: the tiles that it is given stay in memory until then."""
         return self.pool.lease()
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from batchshade.forks import lock_that_forks_wait_for
 from batchshade.lanes import Bool, Depends, Float, Service, Vec, ask
 from batchshade.lanes.host import Column
 from batchshade.stdlib.formatting import to_bytes
@@ -24,16 +25,17 @@ def _space(name: int) -> str:
 
 
 def _converted(host: Any, sources: Column, targets: Column, *channels: Column) -> Sequence[Column]:
-    import OpenImageIO  # slow to load, and rarely needed
-
     colors, known = np.stack(channels, axis=1), np.zeros(len(sources), np.int32)
     firsts, pairs = distinct_rows([sources, targets])
     for first, rows in zip(firsts, positions_by_number(pairs), strict=True):
         host.check_deadline()
-        image = OpenImageIO.ImageBuf(colors[rows][np.newaxis])
-        result = OpenImageIO.ImageBufAlgo.colorconvert(image, _space(sources[first]), _space(targets[first]), False)
-        if not result.geterror():
-            colors[rows], known[rows] = np.asarray(result.get_pixels("float"))[0], 1
+        with lock_that_forks_wait_for():
+            import OpenImageIO  # slow to load, and rarely needed
+
+            image = OpenImageIO.ImageBuf(colors[rows][np.newaxis])
+            result = OpenImageIO.ImageBufAlgo.colorconvert(image, _space(sources[first]), _space(targets[first]), False)
+            if not result.geterror():
+                colors[rows], known[rows] = np.asarray(result.get_pixels("float"))[0], 1
     return known, *colors.T
 
 

@@ -185,7 +185,7 @@ def _report(call: Call, options: Options, error: Str) -> None:
 def _explain(host: Any, points: Column, errors: Column, lines: Column) -> Sequence[Column]:
     told: dict[int, tuple[int, int]] = host.keep("explained texture errors", dict)
     messages = np.full(len(points), intern(_UNEXPLAINED), np.int32)
-    for error in np.unique(errors).tolist():
+    for error in set(errors.tolist()):
         point, line = told.setdefault(error, (points[errors == error].min(), lines[errors == error].min()))
         messages[(errors == error) & (points == point) & (lines == line)] = error
     return (messages,)

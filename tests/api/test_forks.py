@@ -1,0 +1,122 @@
+"""A forked child can shade, whatever the parent's other threads were doing."""
+
+import gc
+import multiprocessing
+import os
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from llvmlite.binding import ffi
+from processes import passes_in_a_child
+from shading import shader
+
+import batchshade as bs
+from batchshade.api import variant
+from batchshade.jit import kernel, native
+from batchshade.runtime.textures.pool import Pool
+from batchshade.runtime.textures.pyramids import Shelf
+
+pytestmark = pytest.mark.cpu_only
+U = (np.arange(20_000, dtype=np.float32) + 0.5) / 20_000
+
+
+class Pause:
+    """Holds up one other thread of this process, for long enough to fork."""
+
+    def __init__(self):
+        self.reached, self.over, self.process = threading.Event(), threading.Event(), os.getpid()
+
+    def __call__(self):
+        is_other = os.getpid() == self.process and threading.current_thread() is not threading.main_thread()
+        if is_other and not self.reached.is_set():
+            self.reached.set()
+            self.over.wait(0.5)  # the fork may be waiting for this thread
+
+    @contextmanager
+    def during(self, work):
+        thread = threading.Thread(target=work)
+        thread.start()
+        try:
+            assert self.reached.wait(60)
+            yield
+        finally:
+            self.over.set()
+            thread.join()
+
+
+def doubles(source, **options):
+    np.testing.assert_array_equal(source.shade(bs.Batch(u=U), **options)["out"], 2 * U)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_shades_on_threads_after_its_parent_has(engine):
+    source = shader("out = 2 * u;")
+    doubles(source, engine=engine, threads=2)
+    options = {"engine": engine, "threads": 2}
+    child = multiprocessing.get_context("fork").Process(target=doubles, args=(source,), kwargs=options, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_fork_while_a_dropped_kernel_is_unloaded():
+    sources, pause = [shader("out = 2 * u;")], Pause()
+    doubles(sources[0], engine="jit")
+
+    def drop():
+        sources.clear()
+        gc.collect()
+
+    ffi.register_lock_callback(pause, int)
+    try:
+        with pause.during(drop):
+            assert passes_in_a_child(lambda: doubles(shader("out = u + u;"), engine="jit"))
+    finally:
+        ffi.unregister_lock_callback(pause, int)
+
+
+@pytest.mark.parametrize(
+    ("owner", "step"),
+    [
+        (variant, "optimize"),
+        (variant, "plan_of"),
+        (variant.Variant, "_recall"),
+        (kernel, "prepare"),
+        (native, "_machine_for"),
+        (Shelf, "keep"),
+        (Pool, "_publish"),
+    ],
+)
+def test_a_fork_at_each_step_of_another_threads_first_call(monkeypatch, owner, step):
+    pause, original, renderer = Pause(), getattr(owner, step), bs.Renderer()
+    renderer.textures["twos"] = np.full((64, 64), 2, np.float32)
+    source = shader('out = u * texture("twos", u, 0.5, 0.1, 0, 0, 0.1, "wrap", "clamp", "interp", "closest");')
+
+    def paused(*args, **options):
+        pause()
+        return original(*args, **options)
+
+    def shade():
+        for engine in ("interp", "auto", "jit"):
+            doubles(source, engine=engine, renderer=renderer)
+
+    monkeypatch.setenv("BATCHSHADE_CACHE", "off")
+    monkeypatch.setattr(variant, "recalling_seconds", lambda statements: 0)
+    monkeypatch.setattr(owner, step, paused)
+    with pause.during(shade):
+        assert passes_in_a_child(shade)
+
+
+def test_a_child_evicts_the_tiles_that_another_thread_was_reading(engine):
+    pause, renderer = Pause(), bs.Renderer(textures=bs.Textures(budget=1 << 20))
+    renderer.textures["twos"] = np.full((8, 1 << 14), 2, np.float32)
+    source = shader('out = u * texture("twos", u, 0.5, 0, 0, 0, 0, "interp", "closest");')
+
+    def read():
+        with renderer.textures.lease():
+            pause()
+
+    with pause.during(read):
+        assert passes_in_a_child(lambda: doubles(source, engine=engine, renderer=renderer))
