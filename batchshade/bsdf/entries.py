@@ -15,6 +15,7 @@ from batchshade.errors import ShadeError
 from batchshade.jit.abi import address_of
 from batchshade.lanes import Int
 from batchshade.runtime.closures import Closures
+from batchshade.threads import Task
 
 _MOST_WORDS = 2**31 - 1
 
@@ -58,6 +59,9 @@ class Entries:
     def write(self, result: Result, output: str) -> None:
         """The closures of the points that were shaded."""
         handles = result.arrays[output]
+        if not flatten_tape.signatures:
+            # numba compiles at the first call, through llvmlite, which Ctrl-C must not reach. This one has no points.
+            Task(flatten_tape, 0, 0, 0, np.empty(0, np.int32), 0, 0, self.words, self.spans["length"]).start().result()
         for piece, tape in result.tapes:
             start, stop, plans = int(piece.points[0]), int(piece.points[-1]) + 1, self._plans(tuple(tape.layouts))
             roots = np.empty(stop, np.int32)
