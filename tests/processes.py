@@ -36,7 +36,9 @@ def interruptions(work):
         places = itertools.count(-place)
 
         def interrupt(frame, event, argument, places=places):
-            if event in ("call", "c_return") and not next(places):
+            # Python lets no signal in between a lock's `__enter__` and the block, but for a bug in 3.14.
+            is_place = event == "call" or (event == "c_return" and argument.__name__ != "__enter__")
+            if is_place and not next(places):
                 raise KeyboardInterrupt
 
         try:
