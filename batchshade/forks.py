@@ -21,12 +21,13 @@ IN_CHILD: list[Callable[[], None]] = []
 _awaited: weakref.WeakSet[threading.RLock] = weakref.WeakSet()
 _awaited_lock = threading.RLock()
 _forking = threading.local()
+_generation = 0  # one more in a child than in its parent, and quicker to read than the process id
 
 
 def lock_for_each_process() -> Callable[[], threading.RLock]:
     """For work that counts only once it is finished, so that a child can simply do it again."""
     locks: dict[int, threading.RLock] = {}
-    return lambda: locks.setdefault(os.getpid(), threading.RLock())
+    return lambda: locks.get(_generation) or locks.setdefault(_generation, threading.RLock())
 
 
 def lock_that_forks_wait_for() -> threading.RLock:
@@ -49,7 +50,7 @@ class cached_property(Generic[Value]):
     def __get__(self, instance: object, owner: type | None = None) -> Value:
         if instance is None:
             return cast(Value, self)
-        known, key = vars(instance), (os.getpid(), id(instance))
+        known, key = vars(instance), (_generation, id(instance))
         try:
             with self._locks.setdefault(key, threading.RLock()):
                 value: Value = known[self._name] if self._name in known else self._compute(instance)
@@ -68,6 +69,8 @@ def _before() -> None:
 
 
 def _in_child() -> None:
+    global _generation
+    _generation += 1
     _forking.held.close()
     for action in IN_CHILD:
         action()
