@@ -34,6 +34,13 @@ class Pause:
             self.reached.set()
             self.over.wait(0.5)  # the fork may be waiting for this thread
 
+    def before(self, function):
+        def paused(*args, **options):
+            self()
+            return function(*args, **options)
+
+        return paused
+
     @contextmanager
     def during(self, work):
         thread = threading.Thread(target=work)
@@ -53,9 +60,13 @@ def doubles(source, **options):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_shades_on_threads_after_its_parent_has(engine):
     source = shader("out = 2 * u;")
-    doubles(source, engine=engine, threads=2)
-    options = {"engine": engine, "threads": 2}
-    child = multiprocessing.get_context("fork").Process(target=doubles, args=(source,), kwargs=options, daemon=True)
+
+    def shade():
+        doubles(source, engine=engine, threads=2)
+        doubles(shader("out = u + u;"), engine=engine, threads=2)  # compiled anew, and dropped just before the fork
+
+    shade()
+    child = multiprocessing.get_context("fork").Process(target=shade, daemon=True)
     child.start()
     child.join(60)
     assert child.exitcode == 0
@@ -90,13 +101,9 @@ def test_a_fork_while_a_dropped_kernel_is_unloaded():
     ],
 )
 def test_a_fork_at_each_step_of_another_threads_first_call(monkeypatch, owner, step):
-    pause, original, renderer = Pause(), getattr(owner, step), bs.Renderer()
+    pause, renderer = Pause(), bs.Renderer()
     renderer.textures["twos"] = np.full((64, 64), 2, np.float32)
     source = shader('out = u * texture("twos", u, 0.5, 0.1, 0, 0, 0.1, "wrap", "clamp", "interp", "closest");')
-
-    def paused(*args, **options):
-        pause()
-        return original(*args, **options)
 
     def shade():
         for engine in ("interp", "auto", "jit"):
@@ -104,9 +111,18 @@ def test_a_fork_at_each_step_of_another_threads_first_call(monkeypatch, owner, s
 
     monkeypatch.setenv("BATCHSHADE_CACHE", "off")
     monkeypatch.setattr(variant, "recalling_seconds", lambda statements: 0)
-    monkeypatch.setattr(owner, step, paused)
+    monkeypatch.setattr(owner, step, pause.before(getattr(owner, step)))
     with pause.during(shade):
         assert passes_in_a_child(shade)
+
+
+def test_a_fork_in_the_middle_of_a_promotion(monkeypatch):
+    pause, group = Pause(), bs.Group(shader("out = 2 * u;").layer())
+    monkeypatch.setenv("BATCHSHADE_CACHE", "off")
+    monkeypatch.setattr(kernel, "prepare", pause.before(kernel.prepare))
+    group.variant(None).seconds_interpreted = 60
+    with pause.during(lambda: doubles(group)):
+        assert passes_in_a_child(lambda: doubles(group, engine="jit"))
 
 
 def test_a_child_evicts_the_tiles_that_another_thread_was_reading(engine):

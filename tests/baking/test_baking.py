@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import threading
 from pathlib import Path
@@ -7,6 +6,7 @@ import numpy as np
 import OpenImageIO
 import pytest
 from pictures import centres, in_scratch_folder, read_image, run_examples, srgb, write_image  # noqa: F401
+from processes import passes_in_a_child
 from shading import shader
 
 import batchshade as bs
@@ -161,10 +161,7 @@ def test_a_forked_child_writes_exr_after_its_parent_has():
         bs.bake(ramps(), "out", 64, format="exr")
 
     bake()
-    child = multiprocessing.get_context("fork").Process(target=bake, daemon=True)
-    child.start()
-    child.join(100)
-    assert child.exitcode == 0
+    assert passes_in_a_child(bake)
 
 
 def test_two_bakes_cannot_write_the_same_files_at_once():
