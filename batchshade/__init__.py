@@ -6,6 +6,8 @@ Each public name is imported when it is first used, so that a program or a comma
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from batchshade.support.displayed import Displayed
+
 if TYPE_CHECKING:
     from batchshade.api import (
         Group,
@@ -28,12 +30,12 @@ if TYPE_CHECKING:
     from batchshade.runtime.columns import Dual
     from batchshade.runtime.named_values import Typed
     from batchshade.runtime.renderer import Renderer
-    from batchshade.runtime.textures import PointCloud, Textures, Volume
     from batchshade.runtime.tracing import Hits, Rays
     from batchshade.runtime.transforms import Instances, Motion
     from batchshade.stdlib.call import Checks
     from batchshade.stdlib.glue import Glue, operation
     from batchshade.stdlib.shading_globals import RAY_TYPES
+    from batchshade.textures import PointCloud, Textures, Volume
 
 _NAMES_IN = {
     "api": (
@@ -57,7 +59,7 @@ _NAMES_IN = {
     "runtime.columns": ("Dual",),
     "runtime.named_values": ("Typed",),
     "runtime.renderer": ("Renderer",),
-    "runtime.textures": ("PointCloud", "Textures", "Volume"),
+    "textures": ("PointCloud", "Textures", "Volume"),
     "runtime.tracing": ("Hits", "Rays"),
     "runtime.transforms": ("Instances", "Motion"),
     "stdlib.call": ("Checks",),
@@ -104,6 +106,15 @@ __all__ = [
     "preview",
     "shader",
 ]
+
+
+def _html_of(shown: Any) -> str:
+    from batchshade.display.notebook import html_of
+
+    return html_of(shown)
+
+
+Displayed.html_of = _html_of
 
 
 def __getattr__(name: str) -> Any:

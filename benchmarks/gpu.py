@@ -13,8 +13,8 @@ import numpy as np
 from timing import best, group_in, parser, shading
 
 import batchshade as bs
-from batchshade.cuda.arrays import DeviceArray
-from batchshade.cuda.names import device_of
+from batchshade.jit.launch.cuda.arrays import DeviceArray
+from batchshade.jit.launch.cuda.names import device_of
 
 CHECKED = 4096  # points, spread over the grid
 

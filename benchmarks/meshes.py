@@ -18,7 +18,7 @@ from scaling import resident_megabytes
 from timing import parser, peak_megabytes
 
 import batchshade as bs
-from batchshade.meshes.obj_file import read_obj
+from batchshade.assets.obj_file import read_obj
 from batchshade.render import Tracer, load_scene
 
 SHADERS = Path(__file__).parents[1] / "scenes" / "shaders"

@@ -31,7 +31,7 @@ def pytest_addoption(parser):
 def jit_on_the_device(request, monkeypatch):
     if (device := request.config.getoption("--device")) == "cpu":
         return
-    from batchshade.cuda.names import device_of
+    from batchshade.jit.launch.cuda.names import device_of
 
     try:
         device_of(device)

@@ -43,7 +43,7 @@ def run_lanes(body, *args, engine="interp", renderer=None):
         if engine == "interp":
             results = Interpreter(host, NestingTracker(count)).run(function, columns)
         else:
-            from batchshade.jit.library import run_compiled
+            from batchshade.jit.launch.library_calls import run_compiled
 
             results = run_compiled(function, columns, host)
     remaining = iter(results)

@@ -9,7 +9,7 @@ import sys
 import traceback
 import warnings
 
-MOST_SECONDS = 60
+MAX_SECONDS = 60
 
 
 def passes_in_a_child(check):
@@ -21,7 +21,7 @@ def passes_in_a_child(check):
     try:
         gc.freeze()  # the garbage of earlier tests may belong to threads that are gone
         faulthandler.register(signal.SIGALRM, 2, chain=True)
-        signal.alarm(MOST_SECONDS)
+        signal.alarm(MAX_SECONDS)
         check()
         os._exit(0)
     except BaseException:

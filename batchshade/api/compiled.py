@@ -17,10 +17,10 @@ from batchshade.api.intrinsics import call_kernel, compiled, longs_at, words_at
 from batchshade.api.outputs import as_rows, output_arrays
 from batchshade.api.result import Named
 from batchshade.errors import InputError, PieceTooLargeError
-from batchshade.jit.abi import Word, address_of
-from batchshade.jit.kernel import readable, signature_of
-from batchshade.jit.launch import Launch
-from batchshade.jit.memo import Memo, supplied_by_the_launch
+from batchshade.jit.codegen.abi import Word, address_of
+from batchshade.jit.codegen.answer_tables import Memo, supplied_by_the_launch
+from batchshade.jit.compile.kernel import readable, signature_of
+from batchshade.jit.launch.driver import Launch
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Piece, Runflags
 from batchshade.runtime.batch import Batch

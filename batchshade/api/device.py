@@ -13,28 +13,28 @@ from batchshade.api.job import Job
 from batchshade.api.outputs import output_arrays
 from batchshade.api.result import Result
 from batchshade.api.variant import Variant
-from batchshade.cuda.arrays import DeviceArray, borrow
-from batchshade.cuda.device import Device, stream_handle
-from batchshade.cuda.host import DeviceHost
-from batchshade.cuda.launch import DeviceLaunch, ThreadKernel
-from batchshade.cuda.names import device_of
-from batchshade.cuda.workspace import Workspace, workspace_on
 from batchshade.errors import InputError
-from batchshade.frontend.recursion import deep_recursion
-from batchshade.jit.abi import Signature, Storage
-from batchshade.jit.entry import ELEMENTS
+from batchshade.jit.codegen.abi import Signature, Storage
+from batchshade.jit.codegen.entry import ELEMENTS
+from batchshade.jit.launch.cuda.arrays import DeviceArray, borrow
+from batchshade.jit.launch.cuda.device import Device, stream_handle
+from batchshade.jit.launch.cuda.host import DeviceHost
+from batchshade.jit.launch.cuda.launch import DeviceLaunch, ThreadKernel
+from batchshade.jit.launch.cuda.names import device_of
+from batchshade.jit.launch.cuda.workspace import Workspace, workspace_on
 from batchshade.lanes.primitives import is_varying
 from batchshade.lower import Output
 from batchshade.runflags import Piece, Runflags
-from batchshade.runtime.batch import MOST_POINTS
+from batchshade.runtime.batch import MAX_POINTS
 from batchshade.runtime.columns import GpuColumn, is_on_gpu, shape_of
 from batchshade.runtime.host import Host
-from batchshade.runtime.tape import MOST_WORDS, Tape
+from batchshade.runtime.tape import MAX_WORDS, Tape
+from batchshade.support.recursion import deep_recursion
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
-_MOST_COPIED_WORDS = 1 << 24  # of inputs and outputs, for one piece
-_MOST_RECORDING_POINTS = 1 << 21
+_MAX_COPIED_WORDS = 1 << 24  # of inputs and outputs, for one piece
+_MAX_RECORDING_POINTS = 1 << 21
 
 
 def shade_on(
@@ -166,14 +166,14 @@ class _DeviceJob(Job):
     def _pieces(self, threads: int) -> Iterator[Piece]:
         """NumPy's arrays are copied from a piece's first point to its last, so it is that span which is limited."""
         copied = sum(map(is_varying, self.inputs)) + sum(array.shape[1] for array in self.outputs)
-        span, kernel = max(1, _MOST_COPIED_WORDS // copied) if copied else MOST_POINTS, self._kernel
-        for rest in self.flags.pieces(MOST_POINTS):
+        span, kernel = max(1, _MAX_COPIED_WORDS // copied) if copied else MAX_POINTS, self._kernel
+        for rest in self.flags.pieces(MAX_POINTS):
             while rest.count:
                 count = span
                 if rest.indices is not None:
-                    count = int(rest.indices.searchsorted(min(int(rest.indices[0]) + span, MOST_POINTS)))
+                    count = int(rest.indices.searchsorted(min(int(rest.indices[0]) + span, MAX_POINTS)))
                 if kernel.resources.layouts:
-                    count = min(count, _MOST_RECORDING_POINTS, 1 + int(MOST_WORDS / 4 / kernel.tape_words_a_point))
+                    count = min(count, _MAX_RECORDING_POINTS, 1 + int(MAX_WORDS / 4 / kernel.tape_words_a_point))
                 piece = rest.part(0, count)
                 yield piece
                 rest = rest.part(piece.count, rest.count)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchshade.api.job import LEAST_SHARE, Job
+from batchshade.api.job import MIN_SHARE, Job
 from batchshade.api.outputs import output_arrays
 from batchshade.api.result import Result
-from batchshade.jit.abi import address_of
-from batchshade.jit.kernel import Kernel
-from batchshade.jit.launch import Launch
-from batchshade.jit.scan import scanned
+from batchshade.jit.codegen.abi import address_of
+from batchshade.jit.compile.kernel import Kernel
+from batchshade.jit.launch.driver import Launch
+from batchshade.jit.launch.scan import scanned
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Runflags
 from batchshade.runtime.batch import Batch
@@ -36,7 +36,7 @@ class Direct:
     def __init__(self, job: Job, kernel: Kernel, options: tuple[Any, ...], threads: int) -> None:
         self.options, self._kernel = options, kernel
         self._outputs, self._renderer = job.variant.outputs, job.host.renderer
-        self._most_on = kernel.piece_size if threads == 1 else 2 * LEAST_SHARE - 1
+        self._most_on = kernel.piece_size if threads == 1 else 2 * MIN_SHARE - 1
         self._fields, reads, field = kernel.fields(job.inputs, job.outputs), dict[str, list[_Read]](), 0
         for (service, _, place), column in zip(job.variant.bindings, job.inputs, strict=True):
             form = (column.dtype, column.strides) if is_varying(column) else None
@@ -92,5 +92,5 @@ class Direct:
         if unfinished is not None:
             Launch(self._kernel, unfinished, piece, Host(batch, self._renderer), None).finish()
         if isinstance(out, Result):
-            out.surrender()
+            out.release_tapes()
         return Result(self._outputs, arrays, self._renderer, "jit", batch.shape)

@@ -40,7 +40,7 @@ Floats = NDArray[np.float32]
 # The words of an entry. They are floats, but for int and string arguments, which keep their bits.
 KIND, UNDER, WEIGHT, ARGUMENTS = 0, 1, 2, 5
 ENTRY_WORDS = 32  # enough for any built-in closure
-MOST_ENTRIES = 256
+MAX_ENTRIES = 256
 
 _PACKET, _ONE = (0,) * 16, (0,)
 # A branch that is put off has a row for its closures, three for their weights, and one for what it is under.
@@ -137,7 +137,7 @@ def _walk(
                 continue
         at = record = lane = 0
         if before_top < 0:
-            if frame >= stack + MOST_ENTRIES * _FRAME:
+            if frame >= stack + MAX_ENTRIES * _FRAME:
                 return -1
             leader = lowest_bit(live)
             handle = words_at(store(frame, closures))[leader]
@@ -187,7 +187,7 @@ def flatten_tape(
     """From the addresses of a tape and its plans. `width` is that of the kernel that wrote it, or else 0."""
     if not (0 <= start <= stop <= min(len(closures), len(counts), entries.shape[2]) and entries.strides[2] == 4):
         raise ValueError("the closures, the float32 entries and the counts must each reach to `stop`")
-    memory, packet = np.empty((MOST_ENTRIES + 2) * _FRAME, np.uint8), len(_PACKET)
+    memory, packet = np.empty((MAX_ENTRIES + 2) * _FRAME, np.uint8), len(_PACKET)
     stack, room, steps = np.int64(memory.ctypes.data), entries.shape, entries.strides
     is_plain = closures.strides[0] == 4
     while start < stop:

@@ -11,7 +11,6 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from batchshade.api.direct import Direct
-from batchshade.api.displayed import Displayed
 from batchshade.api.job import Job
 from batchshade.api.layer import Layer, network_of
 from batchshade.api.outputs import output_arrays
@@ -19,10 +18,7 @@ from batchshade.api.result import Result
 from batchshade.api.saved import options_to_save
 from batchshade.api.variant import Variant
 from batchshade.errors import InputError, did_you_mean
-from batchshade.forks import lock_for_each_process
 from batchshade.frontend import group_text, is_shader_file, saved_group
-from batchshade.frontend.files import FilePath, write_text
-from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.network import Network, scalars_for
 from batchshade.ir.shader import Kind, Scalar
 from batchshade.lanes.host import Depends
@@ -35,6 +31,10 @@ from batchshade.runtime.host import Host
 from batchshade.runtime.renderer import Renderer
 from batchshade.stdlib.call import Checks
 from batchshade.stdlib.glue import Glue
+from batchshade.support.displayed import Displayed
+from batchshade.support.files import FilePath, write_text
+from batchshade.support.forks import lock_for_each_process
+from batchshade.support.recursion import deep_recursion
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.explain import explain
 from batchshade.uniformity.statistics import Statistics
@@ -146,7 +146,7 @@ class Group(Displayed):
         )
         if stats:
             result.stats = Statistics(points=batch.size)
-        spare = out.surrender() if isinstance(out, Result) else []
+        spare = out.release_tapes() if isinstance(out, Result) else []
         if flags.on:
             job = Job(variant, self.host(batch, renderer, timeout), flags, result, engine, POLICIES[policy], spare)
             if out is not None:

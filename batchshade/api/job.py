@@ -16,10 +16,10 @@ from batchshade.api.outputs import as_rows
 from batchshade.api.result import Result
 from batchshade.api.variant import Variant
 from batchshade.errors import PieceTooLargeError
-from batchshade.frontend.recursion import deep_recursion
-from batchshade.jit import library, team
-from batchshade.jit.kernel import Kernel, readable, signature_of
-from batchshade.jit.scan import scanned
+from batchshade.jit.compile.kernel import Kernel, readable, signature_of
+from batchshade.jit.launch import library_calls as library
+from batchshade.jit.launch import work_sharing as team
+from batchshade.jit.launch.scan import scanned
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import NestingTracker, Piece, Runflags
@@ -28,12 +28,13 @@ from batchshade.runtime.host import Host
 from batchshade.runtime.interpreter import Interpreter
 from batchshade.runtime.journal import Line, compile_log, read_journal
 from batchshade.runtime.tape import Tape
-from batchshade.threads import Task, cancel_or_wait_for
+from batchshade.support.recursion import deep_recursion
+from batchshade.support.threads import Task, cancel_or_wait_for
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
-LEAST_SHARE = 1 << 11  # points worth handing to another thread
-_MOST_THREADS = max(32, os.cpu_count() or 1)
+MIN_SHARE = 1 << 11  # points worth handing to another thread
+_MAX_THREADS = max(32, os.cpu_count() or 1)
 
 
 class Job:
@@ -72,7 +73,7 @@ class Job:
             self.variant.kernel(self.signature, self.host.check_deadline)
         elif self.engine == "auto" and not self.kernel():
             self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
-        threads = min(threads, self.flags.on // LEAST_SHARE, _MOST_THREADS)
+        threads = min(threads, self.flags.on // MIN_SHARE, _MAX_THREADS)
         if threads > 1 and (kernel := self.kernel()) and kernel.is_self_contained and not self.result.stats:
             self._run_as_a_team(kernel, threads)
         elif threads > 1:
@@ -124,7 +125,7 @@ class Job:
                 kernel = self.kernel()
                 size = kernel.piece_size if kernel else self.variant.interpreted_piece
                 if threads > 1:
-                    size = min(size, max(LEAST_SHARE, self.flags.on // (2 * threads) + 63 & ~63))
+                    size = min(size, max(MIN_SHARE, self.flags.on // (2 * threads) + 63 & ~63))
                 yield stretch.part(start, start + size)
                 start += size
 

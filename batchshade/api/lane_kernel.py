@@ -14,14 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.api.group import WIDTHS
-from batchshade.frontend.recursion import deep_recursion
-from batchshade.jit.abi import ENDLESS_FUEL, Signature, Storage, Word, address_of
-from batchshade.jit.patterns import Patterned, PatternedKernel
+from batchshade.jit.codegen.abi import ENDLESS_FUEL, Signature, Storage, Word, address_of
+from batchshade.jit.codegen.streaming import Patterned, PatternedKernel
 from batchshade.lanes import Buffer, Float, Int, Vec, gather, trees
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.values import building
 from batchshade.optimize import optimize
+from batchshade.support.recursion import deep_recursion
 
 Record = TypeVar("Record")
 Arrays = Mapping[str, NDArray[Any]]

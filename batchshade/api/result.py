@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.displayed import Displayed
 from batchshade.errors import UnknownNameError, did_you_mean
 from batchshade.lower import Output
 from batchshade.runflags import Piece
@@ -17,6 +16,7 @@ from batchshade.runtime.journal import Log
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.tape import Tape
 from batchshade.stdlib.interning import Held, texts_of
+from batchshade.support.displayed import Displayed
 from batchshade.uniformity.statistics import Statistics
 
 Item = TypeVar("Item")
@@ -84,7 +84,7 @@ class Result(Named[Any], Displayed):
     def __repr__(self) -> str:
         return f"<Result of {', '.join(f'{output.type} {output.name}' for output in self.outputs)}>"
 
-    def surrender(self) -> list[NDArray[np.int32]]:
+    def release_tapes(self) -> list[NDArray[np.int32]]:
         """Give up the memory that holds the closures, for another result to use."""
         memory = [tape.words for _, tape in reversed(self.tapes) if tape.length > 1]
         self.tapes.clear()

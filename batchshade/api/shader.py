@@ -9,20 +9,20 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from batchshade import frontend
-from batchshade.api.displayed import Displayed
 from batchshade.api.group import Group
 from batchshade.api.layer import Layer
 from batchshade.api.result import Named, Result
 from batchshade.api.saved import saved_options
 from batchshade.errors import CompileError, Diagnostic, InputError, Location
-from batchshade.forks import cached_property
 from batchshade.frontend import group_text, osl, saved_group
-from batchshade.frontend.files import FilePath, read_text, write_text
 from batchshade.ir import oso
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import shape_of
+from batchshade.support.displayed import Displayed
+from batchshade.support.files import FilePath, read_text, write_text
+from batchshade.support.forks import cached_property
 from batchshade.types import Type
 
 

@@ -7,7 +7,7 @@ import os
 from batchshade.api.group import Group
 from batchshade.api.layer import Layer
 from batchshade.api.shader import Shader, load, load_group
-from batchshade.frontend.files import FilePath
+from batchshade.support.files import FilePath
 
 Source = Group | Shader | Layer | FilePath
 GROUP_EXTENSION = ".oslgroup"

@@ -7,13 +7,11 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 
-from batchshade.forks import cached_property, lock_for_each_process
-from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.network import Network
-from batchshade.jit.abi import Signature
-from batchshade.jit.costs import compiling_seconds, recalling_seconds
-from batchshade.jit.kernel import Kernel
-from batchshade.jit.recall import NotRecalledError
+from batchshade.jit.codegen.abi import Signature
+from batchshade.jit.compile.costs import compiling_seconds, recalling_seconds
+from batchshade.jit.compile.emitted_cache import NotRecalledError
+from batchshade.jit.compile.kernel import Kernel
 from batchshade.lanes.graph import Ask, LocalArray, Loop, Node, Statement, function_size, walk
 from batchshade.lanes.host import POINT_INDEX, Depends
 from batchshade.lower import Options, lower
@@ -22,11 +20,13 @@ from batchshade.optimize import optimize
 from batchshade.runtime.host import Questions
 from batchshade.runtime.plan import plan_of
 from batchshade.stdlib.shading_globals import batch_columns
-from batchshade.threads import Task
+from batchshade.support.forks import cached_property, lock_for_each_process
+from batchshade.support.recursion import deep_recursion
+from batchshade.support.threads import Task
 
 INTERPRETED_PIECE = 1 << 14  # points; the values in use then stay in the processor's cache
-_LEAST_SECONDS_AN_OPERATION = 2e-11  # for each point, allowing for most of a program to be uniform or skipped
-_MOST_ARRAY_WORDS = 1 << 24
+_MIN_SECONDS_AN_OPERATION = 2e-11  # for each point, allowing for most of a program to be uniform or skipped
+_MAX_ARRAY_WORDS = 1 << 24
 _LONG_SECONDS = 0.5
 
 
@@ -43,7 +43,7 @@ class Variant:
         self.has_closures = any(output.type.base == "closure" for output in self.outputs)
         # Nothing but the batch's own arrays and interactive parameters, which are known to be unchanged when they are.
         self.reads_batch_alone = all(b.service.answer in (batch_columns, interactive_value) for b in self.bindings)
-        self.least_seconds_a_point = _LEAST_SECONDS_AN_OPERATION * function_size(self.function)
+        self.least_seconds_a_point = _MIN_SECONDS_AN_OPERATION * function_size(self.function)
         self.seconds_interpreted = 0.0
         self.ready: dict[Signature, Kernel] = {}
         self._looked_for: set[Signature] = set()
@@ -56,7 +56,7 @@ class Variant:
             plan_of(self.function)
         nodes = (each for each in walk(self.function.body) if isinstance(each, Node))
         words = sum(array.length for array in {node.data for node in nodes if isinstance(node.data, LocalArray)})
-        return max(1, min(INTERPRETED_PIECE, _MOST_ARRAY_WORDS // (words + 1)))
+        return max(1, min(INTERPRETED_PIECE, _MAX_ARRAY_WORDS // (words + 1)))
 
     @cached_property
     def _traces_often(self) -> bool:

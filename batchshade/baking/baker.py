@@ -22,14 +22,14 @@ from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, MeshSurface, Texels
 from batchshade.baking.writing import FORMATS, ImageWriter, TextureWriter
 from batchshade.errors import InputError, ShadeError
-from batchshade.frontend.files import FilePath
 from batchshade.runtime.journal import Log, LogEntry
 from batchshade.runtime.renderer import Renderer
+from batchshade.support.files import FilePath
 from batchshade.tiles import Tile, run_tiles
 from batchshade.tiles.inputs import group_inputs, renderer_inputs
 
-LONGEST_SIDE, MOST_SAMPLES, MOST_PADDING = 1 << 16, 32, 256
-MOST_LOG_ENTRIES = 10_000
+LONGEST_SIDE, MAX_SAMPLES, MAX_PADDING = 1 << 16, 32, 256
+MAX_LOG_ENTRIES = 10_000
 _POINTS_WORTH_COMPILING = 1 << 22
 _TEXELS_A_BAND, _VALUES_A_BAND, _POINTS_A_BAND = 1 << 18, 1 << 22, 1 << 22
 
@@ -88,8 +88,8 @@ def bake(
     mesh = _mesh(mesh, part)
     v_axis = choice("v_axis", v_axis or ("up" if mesh or is_materialx(group.network) else "down"), ("up", "down"))
     width, height = sides("res", res, LONGEST_SIDE)
-    texels = Texels(width, height, count("samples", samples, 1, MOST_SAMPLES), v_axis == "up")
-    padding = count("padding", padding, 0, MOST_PADDING)
+    texels = Texels(width, height, count("samples", samples, 1, MAX_SAMPLES), v_axis == "up")
+    padding = count("padding", padding, 0, MAX_PADDING)
     squares = _udims(udims if udims is not None else mesh.udims() if mesh else about.get("mtlx_udims", [1001]))
     rows = _rows_a_band(texels, maps) if tile_rows is None else count("tile_rows", tile_rows, 1, LONGEST_SIDE)
     bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
@@ -159,7 +159,7 @@ class _Report:
             key = len(self._entries) if entry.kind == "print" else (entry.location, entry.layer, entry.text)
             if earlier := self._entries.get(key):
                 self._entries[key] = earlier._replace(count=earlier.count + entry.count)
-            elif len(self._entries) < MOST_LOG_ENTRIES * (2 if entry.kind == "error" else 1):
+            elif len(self._entries) < MAX_LOG_ENTRIES * (2 if entry.kind == "error" else 1):
                 self._entries[key] = entry
         if not self._keep_going and (errors := Log(tile.log).errors):
             raise ShadeError(

@@ -15,7 +15,7 @@ from batchshade.baking.maps import Map
 from batchshade.baking.surfaces import Band, MeshSurface, Texels, cover_square
 from batchshade.runtime.journal import LogEntry
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 from batchshade.tiles import Tile
 
 # The array of a tile that counts, for each map, the values that its format could not hold.

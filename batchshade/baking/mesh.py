@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from batchshade.assets.mesh_parts import bounds, check_numbers
 from batchshade.errors import InputError
-from batchshade.meshes.parts import bounds, check_numbers
 
 UDIMS_ACROSS, UDIMS_UP = 10, 100
 # A triangle may overhang a square by this much without counting as in the next.

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from batchshade.assets.mesh_parts import Part
+from batchshade.assets.obj_file import read_obj
 from batchshade.baking.mesh import Mesh
 from batchshade.errors import InputError, did_you_mean
-from batchshade.frontend.files import FilePath
-from batchshade.meshes.obj_file import read_obj
-from batchshade.meshes.parts import Part
+from batchshade.support.files import FilePath
 
 
 def load_mesh(path: FilePath, part: str | None = None) -> Mesh:
@@ -38,6 +38,6 @@ def _parts(file: str) -> list[Part]:
         return read_obj(file)
     if not file.lower().endswith((".gltf", ".glb")):
         raise InputError(f"cannot load '{file}': the name of a mesh ends in .obj, .gltf or .glb")
-    from batchshade.meshes.gltf_file import read_gltf  # trimesh is slow to import
+    from batchshade.assets.gltf_file import read_gltf  # trimesh is slow to import
 
     return read_gltf(file)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_RUNS, _MOST_SPANS = 1 << 20, 1 << 15  # in memory at once
+_MAX_RUNS, _MAX_SPANS = 1 << 20, 1 << 15  # in memory at once
 
 
 def rasterize(corners: NDArray[np.float64], width: int, rows: range) -> NDArray[np.int32]:
@@ -16,7 +16,7 @@ def rasterize(corners: NDArray[np.float64], width: int, rows: range) -> NDArray[
     Two triangles compute their shared edge from the same ends in the same order, so no texel falls between them.
     """
     corners = np.take_along_axis(corners, np.argsort(corners[..., 1], axis=1)[..., None], axis=1)
-    step = max(1, _MOST_RUNS // (width * width.bit_length()))
+    step = max(1, _MAX_RUNS // (width * width.bit_length()))
     return np.vstack([_owners(corners, width, rows[top : top + step]) for top in range(0, len(rows), step)])
 
 
@@ -51,7 +51,7 @@ def _counted_out(
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
     """Every number in each of the ranges, beside the index of its range."""
     counts = stop - first
-    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _MOST_SPANS)) + 1
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _MAX_SPANS)) + 1
     for indices in np.split(np.arange(len(counts)), cuts):
         own = counts[indices]
         yield np.repeat(indices, own), np.arange(own.sum()) + np.repeat(first[indices] - (np.cumsum(own) - own), own)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.mesh_parts import LARGEST, bounds
 from batchshade.baking.mesh import UDIMS_ACROSS, Mesh
 from batchshade.baking.raster import nearest_covered, rasterize
 from batchshade.errors import InputError
-from batchshade.meshes.parts import LARGEST, bounds
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import Dual
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.flatten import ARGUMENTS, ENTRY_WORDS, MOST_ENTRIES, flatten_tape, kind_of, plans_of
+from batchshade.api.flatten import ARGUMENTS, ENTRY_WORDS, MAX_ENTRIES, flatten_tape, kind_of, plans_of
 from batchshade.api.lane_kernel import Columns, aligned_rows, consecutive, word
 from batchshade.api.result import Result
 from batchshade.errors import ShadeError
-from batchshade.jit.abi import address_of
+from batchshade.jit.codegen.abi import address_of
 from batchshade.lanes import Int
 from batchshade.runtime.closures import Closures
-from batchshade.threads import Task
+from batchshade.support.threads import Task
 
-_MOST_WORDS = 2**31 - 1
+_MAX_WORDS = 2**31 - 1
 
 
 class Span(NamedTuple):
@@ -41,7 +41,7 @@ class Entries:
         self._plans = functools.lru_cache(1024)(functools.partial(plans_of, closures=closures))
 
     def _allocated(self, capacity: int) -> NDArray[np.float32]:
-        if capacity * ENTRY_WORDS * (self.points + 128) > _MOST_WORDS:
+        if capacity * ENTRY_WORDS * (self.points + 128) > _MAX_WORDS:
             raise ShadeError("the closures take more than 8 GB: shade fewer points at a time")
         return aligned_rows(capacity * ENTRY_WORDS, self.points).view(np.float32).reshape(capacity, ENTRY_WORDS, -1)
 
@@ -51,8 +51,8 @@ class Entries:
         return {"entries": self.words, "entry size": np.array([self.words[0].size], np.int32)}
 
     def grow(self) -> None:
-        if len(self.words) >= MOST_ENTRIES:
-            raise ShadeError(f"a closure has more parts than the limit of {MOST_ENTRIES}")
+        if len(self.words) >= MAX_ENTRIES:
+            raise ShadeError(f"a closure has more parts than the limit of {MAX_ENTRIES}")
         grown = self._allocated(2 * len(self.words))
         grown[: len(self.words)], self.words = self.words, grown
 

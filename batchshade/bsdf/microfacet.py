@@ -12,14 +12,14 @@ from batchshade.bsdf.distributions import Facets
 from batchshade.bsdf.geometry import TINY, Frame, largest, mean, mirrored, only, refracted, root, unit
 from batchshade.bsdf.lobe import BLACK, WHITE, Lobe, Scattering, View, closure
 from batchshade.bsdf.tables import Integral
-from batchshade.forks import cached_property
 from batchshade.lanes import Bool, Float, Int, Vec, clamp, cond, maximum, minimum, select, sqrt
 from batchshade.stdlib.exponential import exp, log, power
 from batchshade.stdlib.interning import intern
 from batchshade.stdlib.shading_globals import RAY_TYPES
+from batchshade.support.forks import cached_property
 
 _SMOOTHEST = 1e-4
-_LEAST_INDEX, _MOST_INDEX = 1.001, 5.0
+_MIN_INDEX, _MAX_INDEX = 1.001, 5.0
 
 
 def _survival(facets: Facets, outgoing: Vec, incoming: Vec) -> Float:
@@ -45,7 +45,7 @@ def _mirror_moments(model: str, outgoing: Vec, u: Float, v: Float, roughness: Fl
 def _both_ways(model: str, outgoing: Vec, u: Float, v: Float, roughness: Float, place: Float) -> tuple[Float, ...]:
     """At a visible facet of glass: the index, the cosine, and the survival of reflected and of transmitted light."""
     facets, side = _isotropic(model, roughness), 2 * place - 1
-    normal, eta = facets.visible(outgoing, u, v), exp(side * abs(side) * math.log(_MOST_INDEX))
+    normal, eta = facets.visible(outgoing, u, v), exp(side * abs(side) * math.log(_MAX_INDEX))
     back, on = mirrored(outgoing, normal), refracted(outgoing, normal, eta)
     reflected, transmitted = (_survival(facets, outgoing, each) for each in (back, on))
     return eta, outgoing.dot(normal), select(back.z > 0, reflected, 0.0), select(on.z < 0, transmitted, 0.0)
@@ -111,7 +111,7 @@ class Microfacet(Lobe):
 
     def index_place(self) -> Float:
         """Along the tables' axis."""
-        side = log(self.eta) * (1 / math.log(_MOST_INDEX))
+        side = log(self.eta) * (1 / math.log(_MAX_INDEX))
         return Float.of(0.5 + select(side < 0, -0.5, 0.5) * sqrt(abs(side)))
 
     def _glass(self) -> Vec:
@@ -200,7 +200,7 @@ def microfacet(
     facets = Facets(distribution == intern("ggx"), maximum(along, _SMOOTHEST), maximum(across, _SMOOTHEST))
     is_shut = (refracts == 1) & _is_total(unit(normal).dot(view.outgoing), eta)
     tints = only(refracts != 1, WHITE), only((refracts != 0) & ~is_shut, WHITE)
-    eta = select(abs(eta - 1) < _LEAST_INDEX - 1, _LEAST_INDEX, eta)
+    eta = select(abs(eta - 1) < _MIN_INDEX - 1, _MIN_INDEX, eta)
 
     def reflectance(cosine: Float) -> Vec:
         return Vec.of(fresnel.dielectric(cosine, eta))
@@ -229,7 +229,7 @@ def _materialx(
 
 
 def _relative(view: View, index: Float) -> Float:
-    index = clamp(index, _LEAST_INDEX, _MOST_INDEX)
+    index = clamp(index, _MIN_INDEX, _MAX_INDEX)
     return Float.of(select(view.backfacing, 1 / index, index))
 
 

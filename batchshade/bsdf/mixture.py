@@ -15,7 +15,7 @@ from batchshade.lanes import Float, Int, Scratch, Vec, clamp, cond, loop, maximu
 
 _BELOW_ONE = 1 - 2**-24
 # Albedos are interpolated, so a lobe whose albedo reads as nothing must still be chosen now and then.
-_LEAST_ALBEDO = 1e-3
+_MIN_ALBEDO = 1e-3
 _NOTHING = Scattering(BLACK, BLACK.x)
 
 
@@ -91,7 +91,7 @@ class Mixture:
             weight, cover = weight * light, select(is_layer, number, under)
 
         def facts(lobe: Lobe) -> Any:
-            least = _LEAST_ALBEDO if lobe.scatters and not lobe.is_sharp else 0.0
+            least = _MIN_ALBEDO if lobe.scatters and not lobe.is_sharp else 0.0
             return lobe.emission, lobe.albedo(), lobe.opacity(), Float.of(least)
 
         glow, own, opacity, least = self.palette.with_lobe(

@@ -11,8 +11,8 @@ import numpy as np
 
 from batchshade.api.lane_kernel import Columns, LaneKernel
 from batchshade.bsdf.geometry import root
-from batchshade.forks import cached_property
 from batchshade.lanes import Buffer, Float, Int, Vec, clamp, floor, gather, loop, maximum, sqrt
+from batchshade.support.forks import cached_property
 
 _SAMPLES = 377  # a Fibonacci number, for an even lattice
 _GOLDEN = 233 / _SAMPLES

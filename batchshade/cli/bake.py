@@ -21,7 +21,7 @@ from batchshade.cli.shade.flags import Given
 from batchshade.cli.shade.printing import Printer
 from batchshade.cli.shade.values import parameter_value
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 
 
 def run(argv: list[str]) -> int:

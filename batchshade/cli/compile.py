@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from batchshade import frontend
 from batchshade.errors import InputError, did_you_mean
 from batchshade.frontend import osl
-from batchshade.frontend.files import read_text, write_text
 from batchshade.ir import oso
 from batchshade.ir.network import Instance
+from batchshade.support.files import read_text, write_text
 
 USAGE = """\
 usage: batchshade compile [options] FILE ...

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from batchshade.baking.encoding import Encoding
 from batchshade.baking.writing import ImageWriter
 from batchshade.errors import InputError
-from batchshade.frontend.files import FilePath
 from batchshade.runtime.journal import Log
+from batchshade.support.files import FilePath
 
 Pixels = NDArray[np.uint8]
 SRGB = Encoding("uint8", is_color=True)

@@ -16,15 +16,15 @@ from batchshade.baking.surfaces import Band, Texels, cover_square
 from batchshade.display.ball import Ball
 from batchshade.display.picture import SRGB, Picture, displayed, side_by_side
 from batchshade.errors import InputError
-from batchshade.forks import cached_property
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Kind
 from batchshade.lower.survey import survey
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.journal import Log
+from batchshade.support.forks import cached_property
 from batchshade.types import CLOSURE
 
-LONGEST_SIDE, MOST_PANELS, MOST_SAMPLES = 2048, 16, 4096
+LONGEST_SIDE, MAX_PANELS, MAX_SAMPLES = 2048, 16, 4096
 
 
 class Preview:
@@ -45,7 +45,7 @@ class Preview:
     ) -> None:
         self.group = as_group(source)
         self._options: dict[str, Any] = {"threads": 0} | options
-        self._size, self._samples = sides("size", size, LONGEST_SIDE), count("samples", samples, 1, MOST_SAMPLES)
+        self._size, self._samples = sides("size", size, LONGEST_SIDE), count("samples", samples, 1, MAX_SAMPLES)
         network = self.group.network
         names = _worth_showing(network) if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
         if not names:
@@ -99,7 +99,7 @@ def _worth_showing(network: Network) -> list[str]:
     closures = ["Ci"] if "Ci" in written else [each.name for each in outputs if each.type == CLOSURE]
     values = [] if closures and is_materialx(network) else [each.name for each in default_maps(network)]
     values = [name for name in values if not (closures and name in ("Ci", "Oi"))]  # an RSL surface's
-    return (closures + values)[:MOST_PANELS] or [name for name in ("N", "P") if name in written]
+    return (closures + values)[:MAX_PANELS] or [name for name in ("N", "P") if name in written]
 
 
 def _goes_on_ball(network: Network, name: str) -> bool:

@@ -7,20 +7,20 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from batchshade.api import Group
-from batchshade.cuda.launch import ThreadKernel
 from batchshade.errors import InputError, did_you_mean
 from batchshade.export.c_text import identifier
 from batchshade.export.header import Header
 from batchshade.export.inputs import inputs_of, with_variability
+from batchshade.export.known_answers import settle
 from batchshade.export.processors import cpu_target, ptx_target
 from batchshade.export.refusals import refuse_questions
-from batchshade.export.settle import settle
-from batchshade.frontend.recursion import deep_recursion
-from batchshade.jit.abi import Signature, Storage
-from batchshade.jit.kernel import Kernel
-from batchshade.jit.native import generate
+from batchshade.jit.codegen.abi import Signature, Storage
+from batchshade.jit.compile.kernel import Kernel
+from batchshade.jit.compile.native import generate
+from batchshade.jit.launch.cuda.launch import ThreadKernel
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.renderer import Renderer
+from batchshade.support.recursion import deep_recursion
 
 SUFFIXES = {"object": ".o", "asm": ".s", "llvm": ".ll", "ptx": ".ptx"}
 

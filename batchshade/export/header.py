@@ -7,19 +7,19 @@ from importlib import resources
 from string import Template
 from typing import NamedTuple
 
-from batchshade.cuda.emit import RUNFLAGS, is_gpu
 from batchshade.export.c_text import Names, braces, number, string, table
 from batchshade.export.inputs import Input, unbound_error
 from batchshade.export.records import record_tables
-from batchshade.jit import cache
-from batchshade.jit.abi import Word
-from batchshade.jit.kernel import Kernel
+from batchshade.jit.codegen.abi import Word
+from batchshade.jit.codegen.gpu import RUNFLAGS, is_gpu
+from batchshade.jit.compile import cache
+from batchshade.jit.compile.kernel import Kernel
 from batchshade.lanes.graph import Call, Function, Node, walk
 from batchshade.lanes.host import Table
 from batchshade.lower import Output
 from batchshade.runtime import tape
 from batchshade.runtime.host import Host
-from batchshade.stdlib.formatting import MOST_WIDTH
+from batchshade.stdlib.formatting import MAX_WIDTH
 from batchshade.stdlib.interning import text_of
 from batchshade.stdlib.shading_globals import RAY_TYPES
 from batchshade.stdlib.texture import layout
@@ -173,7 +173,7 @@ def _common() -> str:
     groups["RAY"] = {name.upper(): bit for name, bit in RAY_TYPES.items()}
     groups["TRAIT"] = {name.upper(): _trait_unit(name) for name in layout.Traits._fields}
     groups["TILE"] = {"SIDE": layout.TILE, "BORDER": layout.BORDER, "STRIDE": layout.STRIDE, "WORDS": layout.TILE_WORDS}
-    groups["MOST"] = {"CHANNELS": layout.MOST_CHANNELS, "TAPE_WORDS": tape.MOST_WORDS, "WIDTH": MOST_WIDTH}
+    groups["MOST"] = {"CHANNELS": layout.MAX_CHANNELS, "TAPE_WORDS": tape.MAX_WORDS, "WIDTH": MAX_WIDTH}
     groups["TAPE"], groups["SQUARE"] = {"LANES": tape.LANES}, {"HOLE": layout.HOLE}
     constants = "\n".join(
         f"#define BS_{prefix}_{name} {value}" for prefix, members in groups.items() for name, value in members.items()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from batchshade.cuda.emit import gpu_target
 from batchshade.errors import InputError, did_you_mean
-from batchshade.jit.target import Target, host_target
+from batchshade.jit.codegen.gpu import gpu_target
+from batchshade.jit.codegen.target import Target, host_target
 
 # LLVM derives a processor's features from its name. These are the ones that our own emitter looks for.
 _AVX2 = "+avx2,+f16c,+fast-gather"

@@ -9,10 +9,10 @@ from typing import Unpack
 
 from batchshade.errors import InputError
 from batchshade.frontend import osl
-from batchshade.frontend.files import FilePath, read_text
 from batchshade.ir import oso
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Program
+from batchshade.support.files import FilePath, read_text
 
 # Those that a name may leave out. Loading a .py file runs it, so that must be asked for in full.
 _IMPLIED = (".oso", ".osl", ".sl", ".mtlx")

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
-from batchshade.forks import cached_property
 from batchshade.frontend import saved_group
 from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.oso_values import quote, spell, unquote
 from batchshade.ir.shader import Program, Scalar, Symbol
 from batchshade.ir.type_names import parse_scalars, parse_type
 from batchshade.ir.verify import MAX_PROGRAM_SCALARS
+from batchshade.support.forks import cached_property
 from batchshade.types import BASIC_TYPES
 
 _WORD = r'(?!#)(?:[^\s;,"\[\]]|\[ *+\d*+ *+\])++'

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from batchshade.lower.network import NetworkLowering
 
 LONGEST_INDEXED_IN_REGISTERS, LONGEST_IN_REGISTERS = 24, 256  # elements of an array
-_MOST_COPIED_SCALARS = 1 << 26  # each write to an array of separate values copies them all
+_MAX_COPIED_SCALARS = 1 << 26  # each write to an array of separate values copies them all
 
 
 def interactive_value(host: Any, layer: int, name: str) -> Sequence[Column]:
@@ -99,7 +99,7 @@ class Layer:
         in_memory = (symbol in self.facts.indexed_in_memory and type_.length > LONGEST_INDEXED_IN_REGISTERS) or (
             symbol in self.facts.computed_arrays and type_.length > LONGEST_IN_REGISTERS
         )
-        in_memory |= self.facts.element_writes[symbol] * type_.size > _MOST_COPIED_SCALARS
+        in_memory |= self.facts.element_writes[symbol] * type_.size > _MAX_COPIED_SCALARS
         cls = ArrayInMemory if in_memory else Variable
         variable = cls(
             self.flow, source_name(symbol), type_, dual=key in network.dual and symbol.kind is not Kind.CONST

@@ -29,7 +29,7 @@ from batchshade.stdlib.values import scalars_of
 from batchshade.types import GLOBALS, INT, Type
 
 _KEEP_DERIVATIVES_WHEN_WRITTEN = ("P", "I", "u", "v", "Ps")  # as in OSL
-_MOST_COPIED_INSTRUCTIONS = 50_000
+_MAX_COPIED_INSTRUCTIONS = 50_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class NetworkLowering:
         self._dual_names = {symbol.name for _, symbol in self.dual}
         self._shared: dict[str, Variable] = {}
         self._pure_journals: dict[int, Int] = {}
-        self._instructions_left = _MOST_COPIED_INSTRUCTIONS
+        self._instructions_left = _MAX_COPIED_INSTRUCTIONS
         self._instructions_left += sum(len(network.layers[number].program.code) for number in self.links.used)
         # For each operation that keeps state, its instructions by the name that they give, with their order.
         self.sites: dict[str, dict[object, list[tuple[tuple[int, int], Site]]]] = defaultdict(dict)

@@ -12,21 +12,21 @@ from batchshade.lanes.graph import Ask, Call, Compound, Function, If, Loop, Node
 from batchshade.lanes.primitives import PRIMITIVES
 from batchshade.lanes.rewrite import Rewriter, back_edge, live_statements
 
-MOST_UNROLLED = 1500  # statements from one loop
-MOST_UNROLLED_WITH_EXITS = 150
-MOST_UNROLLED_IN_ALL = 12_000
-MOST_ROUNDS = 8
+MAX_UNROLLED = 1500  # statements from one loop
+MAX_UNROLLED_WITH_EXITS = 150
+MAX_UNROLLED_IN_ALL = 12_000
+MAX_ROUNDS = 8
 _CALL_COST = 20
 
 
 @dataclass
 class _Budget:
-    statements: int = MOST_UNROLLED_IN_ALL
+    statements: int = MAX_UNROLLED_IN_ALL
 
 
-def simplify(function: Function, most_unrolled: int = MOST_UNROLLED_IN_ALL) -> Function:
+def simplify(function: Function, most_unrolled: int = MAX_UNROLLED_IN_ALL) -> Function:
     budget = _Budget(most_unrolled)
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         unroller = _Unroller(Builder(is_program=function.bindings is not None), function)
         unroller.budget = budget
         function = unroller.copy()
@@ -58,12 +58,8 @@ class _Unroller(Rewriter):
             self.budget or _Budget(),
             1 + sum(_CALL_COST if isinstance(each, Call) else 1 for each in walk(body)),
         )
-        rounds = None if following is None else self._rounds(loop, min(budget.statements, MOST_UNROLLED) // cost)
-        if (
-            following is None
-            or rounds is None
-            or (rounds * cost > MOST_UNROLLED_WITH_EXITS and _is_better_rolled(loop))
-        ):
+        rounds = None if following is None else self._rounds(loop, min(budget.statements, MAX_UNROLLED) // cost)
+        if following is None or rounds is None or (rounds * cost > MAX_UNROLLED_WITH_EXITS and _is_better_rolled(loop)):
             super().loop(loop)
             return
         budget.statements -= rounds * cost

@@ -15,7 +15,7 @@ from llvmlite import ir
 from numpy.typing import NDArray
 
 from batchshade.api.intrinsics import compiled, inlined, intrinsic, lowest_bit, splat
-from batchshade.meshes.parts import bounds
+from batchshade.assets.mesh_parts import bounds
 from batchshade.render.records import DEAD, SHADOW
 
 Floats = NDArray[np.float32]

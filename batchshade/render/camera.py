@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.api.lane_kernel import packed, row_of
+from batchshade.assets.mesh_parts import check_numbers
 from batchshade.bsdf.geometry import length
 from batchshade.errors import InputError
 from batchshade.lanes import Float, Vec, select, sqrt
-from batchshade.meshes.parts import check_numbers
 from batchshade.render.records import CAMERA, NOTHING, Index, Ray
 from batchshade.render.sampler import Sampler
 from batchshade.render.scene import Camera

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError
-from batchshade.frontend.files import FilePath
 from batchshade.render.accumulate import add_to_pixels
+from batchshade.support.files import FilePath
 
 _FOR_DISPLAY = (".png", ".jpg", ".jpeg", ".gif")
-_MOST_PIXELS, _LARGEST_HALF = 1 << 28, 65504
+_MAX_PIXELS, _LARGEST_HALF = 1 << 28, 65504
 _LINEAR = np.linspace(0, 1, 1 << 16)
 _SRGB = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
 _SRGB_BYTES = np.rint(255 * _SRGB).astype(np.uint8)
@@ -32,8 +32,8 @@ class Film:
 
     def __init__(self, tile: Tile) -> None:
         self.tile = tile = Tile(*tile)
-        if min(tile) < 0 or not 0 < tile.width * tile.height <= _MOST_PIXELS:
-            raise InputError(f"a film has from 1 to {_MOST_PIXELS:,} pixels, none at a negative place, unlike {tile}")
+        if min(tile) < 0 or not 0 < tile.width * tile.height <= _MAX_PIXELS:
+            raise InputError(f"a film has from 1 to {_MAX_PIXELS:,} pixels, none at a negative place, unlike {tile}")
         self.sums, self.counts = np.zeros((tile.height, tile.width, 3)), np.zeros((tile.height, tile.width), np.int32)
         self._lock = threading.Lock()
 

@@ -15,7 +15,7 @@ from batchshade.stdlib.shading_globals import RAY_TYPES
 from batchshade.uniformity.statistics import Statistics
 
 _NAMES = {bit: name for name, bit in RAY_TYPES.items()} | {0: "none"}
-_MOST_KEPT = 1000
+_MAX_KEPT = 1000
 SET_UP = -1  # in place of a bounce, while lights and the background are tabulated
 
 
@@ -77,7 +77,7 @@ class Ledger:
                 self._on_log(log)
 
     def _keep(self, log: Log) -> None:
-        for entry in log[: _MOST_KEPT - len(self.log)]:
+        for entry in log[: _MAX_KEPT - len(self.log)]:
             report = entry._replace(point=0, count=1)
             if entry.kind == "print" or report not in self._reports:
                 self._reports.add(report)

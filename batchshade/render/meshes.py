@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.mesh_parts import LARGEST, MAX_TRIANGLES, check_numbers
 from batchshade.errors import InputError
-from batchshade.meshes.parts import LARGEST, MOST_TRIANGLES, check_numbers
 from batchshade.render.scene import Geometry, Mesh, Quad, Shape, Sphere, Triple
 from batchshade.runtime.batch import Batch
 
@@ -72,7 +72,7 @@ def checked(geometry: Geometry) -> Geometry:
     for name, value in zip(geometry._fields, values, strict=False):
         _array(f"a {kind}'s {name}", np.ravel([value]), (1 if name == "radius" else 3,))
     is_exact = kind == "sphere" and resolution is None
-    if not is_exact and not (isinstance(resolution, int | np.integer) and 0 < resolution <= MOST_TRIANGLES):
+    if not is_exact and not (isinstance(resolution, int | np.integer) and 0 < resolution <= MAX_TRIANGLES):
         raise InputError(f"a {kind}'s resolution must be a whole number from 1 up, not {resolution!r:.60}")
     return geometry
 

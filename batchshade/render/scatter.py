@@ -21,7 +21,7 @@ from batchshade.render.sampler import Progress, Sampler
 from batchshade.render.surface import Globals
 
 # From this many bounces after roulette starts, even a path that has lost nothing may be ended.
-_LONG, _MOST_SURVIVING = 100, 0.9
+_LONG, _MAX_SURVIVING = 100, 0.9
 
 
 class Depths(NamedTuple):
@@ -78,7 +78,7 @@ def scatter(palette: Palette, lighting: Lighting, hit: Ray, span: Span, found: G
         throughput = hit.throughput * sample.weight
 
         def roulette() -> Vec:
-            survival = minimum(largest(throughput), select(bounce - _LONG < depths.roulette, 1.0, _MOST_SURVIVING))
+            survival = minimum(largest(throughput), select(bounce - _LONG < depths.roulette, 1.0, _MAX_SURVIVING))
             return throughput * Float.of(select(sampler.coin() < survival, 1 / survival, 0.0))
 
         survivor = cond(bounce >= depths.roulette, roulette, lambda: throughput)

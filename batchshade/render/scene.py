@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from batchshade.api import Group
 from batchshade.errors import Diagnostic
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 
 Triple = tuple[float, float, float]
 LIMITS = {"max_bounces": (0, 2**31 - 1), "rr_depth": (0, 2**31 - 1), "background_resolution": (0, 4096)}

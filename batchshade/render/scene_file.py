@@ -15,19 +15,19 @@ from lxml import etree
 
 from batchshade import frontend
 from batchshade.api import Group
+from batchshade.assets.mesh_parts import LARGEST, check_triangles
+from batchshade.assets.obj_file import read_obj
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
 from batchshade.frontend import group_text
-from batchshade.frontend.files import FilePath, opened
 from batchshade.frontend.rsl.closures import for_path_tracing
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Program
 from batchshade.ir.type_names import parse_scalars, parse_type
-from batchshade.meshes.obj_file import read_obj
-from batchshade.meshes.parts import LARGEST, check_triangles
 from batchshade.render.camera import axes_of
 from batchshade.render.meshes import triangle_count
 from batchshade.render.scene import LIMITS, Camera, Geometry, Material, Mesh, Quad, Scene, Shape, Sphere
 from batchshade.runtime.named_values import Typed
+from batchshade.support.files import FilePath, opened
 from batchshade.types import STRING
 
 # The attributes of each element; None where any name will do.
@@ -48,8 +48,8 @@ _GROUP_ELEMENTS = {
 }
 _USES = ("surface", "displacement")
 _TRUTHS = {"1": True, "on": True, "yes": True, "true": True, "0": False, "off": False, "no": False, "false": False}
-_MOST_DIVISIONS = 1024
-_MOST_LEFT_OUT = 256  # zeros make up for missing values, so a few bytes could otherwise ask for megabytes
+_MAX_DIVISIONS = 1024
+_MAX_LEFT_OUT = 256  # zeros make up for missing values, so a few bytes could otherwise ask for megabytes
 
 
 def load_scene(path: FilePath, *, search_paths: Iterable[FilePath] = (), **options: Any) -> Scene:
@@ -138,13 +138,13 @@ class _Reader:
         center, (radius,) = _numbers(element, "center", 3), _numbers(element, "radius", 1)
         if radius <= 0:
             raise InputError(f"a sphere's radius must be more than 0, not {radius:g}")
-        self._add(Sphere(center, radius, _whole(element, "resolution", None, 2, _MOST_DIVISIONS)))
+        self._add(Sphere(center, radius, _whole(element, "resolution", None, 2, _MAX_DIVISIONS)))
 
     def _quad(self, element: Any) -> None:
         corner, edge_x, edge_y = (_numbers(element, name, 3) for name in ("corner", "edge_x", "edge_y"))
         if not np.cross(edge_x, edge_y).any():
             raise InputError("the quad has no area: edge_x and edge_y lie along one line")
-        self._add(Quad(corner, edge_x, edge_y, _whole(element, "resolution", 1, 1, _MOST_DIVISIONS)))
+        self._add(Quad(corner, edge_x, edge_y, _whole(element, "resolution", 1, 1, _MAX_DIVISIONS)))
 
     def _model(self, element: Any) -> None:
         name = _required(element, "filename")
@@ -254,7 +254,7 @@ def _typed(name: str, text: str) -> Typed:
     type_ = parse_type(first)
     if type_ is None or type_.base == "string" or not words:
         return Typed(STRING, text)
-    if type_.length > max(len(words), _MOST_LEFT_OUT):
-        raise InputError(f"'{name}' is {type_}: an array of over {_MOST_LEFT_OUT} elements must be written out")
+    if type_.length > max(len(words), _MAX_LEFT_OUT):
+        raise InputError(f"'{name}' is {type_}: an array of over {_MAX_LEFT_OUT} elements must be written out")
     scalars = parse_scalars(type_, words, f"'{name}'")
     return Typed(type_, scalars[0] if len(scalars) == 1 else scalars)

@@ -10,10 +10,10 @@ from batchshade.lanes.primitives import is_varying
 from batchshade.render import camera
 from batchshade.render.scene import Scene
 from batchshade.render.settings import Settings
-from batchshade.runtime import scene as answers
+from batchshade.runtime import answers
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 from batchshade.types import Type
 
 
@@ -29,12 +29,12 @@ class Services(Renderer):
         # By the identity of a shape's attributes, which the scene keeps alive.
         self._known: dict[Hashable, dict[Hashable, list[Column]]] = {}
 
-    def scene(self, batch: Batch) -> answers.Scene:
+    def answers(self, batch: Batch) -> answers.Answers:
         key = id(batch.attributes) if batch.attributes else None
         return _Remembering(self, batch, self._known.setdefault(key, {}))
 
 
-class _Remembering(answers.Scene):
+class _Remembering(answers.Answers):
     """An object's attributes are the same in every batch, and a studio's material asks for dozens."""
 
     def __init__(self, renderer: Renderer, batch: Batch, known: dict[Hashable, list[Column]]) -> None:

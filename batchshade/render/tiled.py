@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 from batchshade import tiles
 from batchshade.errors import InputError
-from batchshade.frontend.files import FilePath
 from batchshade.render.film import Film, Tile, image_writer
 from batchshade.render.scene import Material, Scene
 from batchshade.render.settings import Settings
 from batchshade.render.tracer import Tracer
 from batchshade.runtime.journal import Log
-from batchshade.runtime.textures import Textures
+from batchshade.support.files import FilePath
+from batchshade.textures import Textures
 from batchshade.tiles.inputs import group_inputs, textures_inputs
 
 PATHS_A_TILE = 1 << 21

@@ -21,15 +21,15 @@ from batchshade.render.wave import Wave
 from batchshade.render.world import World
 from batchshade.runtime.host import STOP
 from batchshade.runtime.journal import Log
-from batchshade.runtime.textures import Textures
-from batchshade.threads import Task
+from batchshade.support.threads import Task
+from batchshade.textures import Textures
 
 # Paths in a wave. Kernels want it to stay in the processor's cache, and the interpreter wants long batches.
 _WAVE = {"jit": 1 << 14, "auto": 1 << 14, "interp": 1 << 18}
-_LEAST_WAVE = LIMITS["background_resolution"][1]  # a row of the background's table
-_MOST_IN_FLIGHT = 1 << 18
+_MIN_WAVE = LIMITS["background_resolution"][1]  # a row of the background's table
+_MAX_IN_FLIGHT = 1 << 18
 _SAMPLES_A_PASS = 16
-_LEAST_SKY_SIDE = 32
+_MIN_SKY_SIDE = 32
 
 
 class Tracer:
@@ -106,10 +106,10 @@ class Tracer:
 
     def _prepare(self) -> None:
         world = World(self.scene, self.settings, self.ledger, self._textures)
-        share = 1 << (_MOST_IN_FLIGHT // self.settings.thread_count).bit_length() - 1
+        share = 1 << (_MAX_IN_FLIGHT // self.settings.thread_count).bit_length() - 1
         # Itemized batches are the interpreter's, so that the engines' times can be compared.
         size = _WAVE["interp" if self.settings.itemizes else self.settings.engine]
-        wave = Wave(world, max(_LEAST_WAVE, min(size, share)))
+        wave = Wave(world, max(_MIN_WAVE, min(size, share)))
         if world.lighting.has_lights:
             _tabulate_lights(world, wave)
         if world.lighting.has_sky:
@@ -137,7 +137,7 @@ def _tabulate_lights(world: World, wave: Wave) -> None:
 
 
 def _tabulate_sky(world: World, wave: Wave) -> None:
-    side = max(world.scene.background_resolution, _LEAST_SKY_SIDE)
+    side = max(world.scene.background_resolution, _MIN_SKY_SIDE)
     radiance, rows = np.empty((side * side, 3), np.float32), range(side)
     for start in range(0, side, step := wave.size // side):
         directions = lights.sky_directions(side, rows[start : start + step])

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from batchshade.api.lane_kernel import LaneKernel, packed
+from batchshade.assets.mesh_parts import check_triangles
 from batchshade.bsdf.palette import Palette
 from batchshade.lanes.graph import Node, walk
-from batchshade.meshes.parts import check_triangles
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger
 from batchshade.render.meshes import checked, displaced, triangle_count
@@ -25,8 +25,8 @@ from batchshade.render.shade import OUTPUTS, Look, globals_read
 from batchshade.render.surface import Globals
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.tape import Layout
-from batchshade.runtime.textures import Textures
 from batchshade.stdlib.closures import Component
+from batchshade.textures import Textures
 
 UNSHADED = 0  # the number of a look
 # A light that reads no more than this shines alike from every point of a primitive, and in every direction.

@@ -13,7 +13,7 @@ from batchshade.runtime.columns import Dual, columns_of, dual_columns_of, plain_
 from batchshade.stdlib.shading_globals import INPUTS, RAY_TYPES
 from batchshade.types import INT
 
-MOST_POINTS = 2**31 - 1
+MAX_POINTS = 2**31 - 1
 _FALLBACKS = {"Ng": "N", "N": "Ng"}
 _ONE_RAY_TYPE = {name: np.int32(bit) for name, bit in RAY_TYPES.items()}
 _FLOATS = {name: type_.size for name, type_ in INPUTS.items() if type_.is_float_based}
@@ -50,7 +50,7 @@ class Batch:
         lengths = set() if rays else {len(column) for column in self.columns["raytype"] if column.ndim}
         for name, value in inputs.items():
             self.columns[name] = _plain(name, value, lengths) or _checked(name, value, lengths)
-        if size is None and len(lengths) == 1 and 1 < (length := next(iter(lengths))) <= MOST_POINTS:
+        if size is None and len(lengths) == 1 and 1 < (length := next(iter(lengths))) <= MAX_POINTS:
             self.size = length
             return
         self.size = self._common_length(size)
@@ -145,8 +145,8 @@ def _checked(name: str, value: Any, lengths: set[int]) -> list[Column]:
 
 
 def _check_size(size: Any) -> None:
-    if not isinstance(size, int | np.integer) or not 0 <= size <= MOST_POINTS:
-        raise InputError(f"a batch's size must be a whole number from 0 to {MOST_POINTS}, not {size!r:.60}")
+    if not isinstance(size, int | np.integer) or not 0 <= size <= MAX_POINTS:
+        raise InputError(f"a batch's size must be a whole number from 0 to {MAX_POINTS}, not {size!r:.60}")
 
 
 def _samples(count: int, center: bool) -> tuple[Any, float]:

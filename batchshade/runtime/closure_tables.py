@@ -10,22 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import ShadeError, UnknownNameError, did_you_mean
-from batchshade.forks import cached_property
 from batchshade.lanes.host import Column
 from batchshade.runtime.closures import Argument, Closures
 from batchshade.runtime.columns import shape_of
 from batchshade.runtime.tape import Handles, Tape
 from batchshade.stdlib.closures import Combination, Component
 from batchshade.stdlib.interning import Held, intern, texts_of
+from batchshade.support.forks import cached_property
 
-MOST_COMPONENTS = 100_000  # in one point's closure, where sharing can make them far more than its records
+MAX_COMPONENTS = 100_000  # in one point's closure, where sharing can make them far more than its records
 
 
 class _Allowance:
     """How many more parts some points' closures may have, with those that are arguments of others."""
 
     def __init__(self, points: int) -> None:
-        self._left = MOST_COMPONENTS + 1000 * points
+        self._left = MAX_COMPONENTS + 1000 * points
 
     def spend(self, parts: int) -> None:
         self._left -= parts
@@ -178,4 +178,4 @@ def _components(roots: Roots) -> Iterator[tuple[Component, NDArray[np.intp], NDA
 
 
 def too_many_parts() -> ShadeError:
-    return ShadeError(f"a closure has more parts than the limit of {MOST_COMPONENTS}")
+    return ShadeError(f"a closure has more parts than the limit of {MAX_COMPONENTS}")

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from batchshade.errors import ShadeError
-from batchshade.frontend.recursion import deep_recursion
-from batchshade.runtime.closure_tables import MOST_COMPONENTS, too_many_parts
+from batchshade.runtime.closure_tables import MAX_COMPONENTS, too_many_parts
 from batchshade.runtime.closures import Closures
 from batchshade.runtime.tape import Tape
 from batchshade.stdlib.closures import Combination, Component
 from batchshade.stdlib.interning import text_of
+from batchshade.support.recursion import deep_recursion
 from batchshade.types import COLOR, Type
 
-MOST_LEVELS = 1000  # of closures that are arguments of closures
+MAX_LEVELS = 1000  # of closures that are arguments of closures
 
 
 def closure_text(tape: Tape, handle: int, closures: Closures) -> str:
@@ -27,8 +27,8 @@ class _Printer:
         self._tape, self._closures, self._parts = tape, closures, 0
 
     def closure(self, handle: int, depth: int) -> str:
-        if depth > MOST_LEVELS:
-            raise ShadeError(f"a printed closure has more levels of layers than the limit of {MOST_LEVELS}")
+        if depth > MAX_LEVELS:
+            raise ShadeError(f"a printed closure has more levels of layers than the limit of {MAX_LEVELS}")
         terms: list[str] = []
         pending = [(handle, (1.0, 1.0, 1.0))]
         while pending:
@@ -36,7 +36,7 @@ class _Printer:
             if not handle:
                 continue
             self._parts += 1
-            if self._parts > MOST_COMPONENTS:
+            if self._parts > MAX_COMPONENTS:
                 raise too_many_parts()
             site, values = self._tape.read_one(handle)
             if site is Combination.SUM:

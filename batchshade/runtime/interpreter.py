@@ -37,7 +37,7 @@ from batchshade.runtime.tape import Tape
 from batchshade.uniformity.adjust import Policy, adjust_varying
 from batchshade.uniformity.statistics import Statistics
 
-_MOST_RESULTS_KEPT = 512  # for one library function
+_MAX_RESULTS_KEPT = 512  # for one library function
 # Runs a library function some faster way, or calls the last argument, which interprets it.
 Accelerator = Callable[[Function, Sequence[Column], Host, Callable[[], Sequence[Column]]], Sequence[Column]]
 
@@ -65,7 +65,7 @@ class _Arrival(NamedTuple):
 
 
 @dataclass
-class _Meeting:
+class _ScopeEnd:
     """The end of an open scope, where the points that jump to it wait."""
 
     depth: int
@@ -90,7 +90,7 @@ class Interpreter:
         # is, and adjust_varying need be asked only to count the outcome.
         self._adjusts_every_write = statistics is not None or policy is not Policy.DIVERGED
         self._varying_symbols: set[tuple[str, str, int]] = set()
-        self._meetings: dict[Compound, _Meeting] = {}
+        self._scope_ends: dict[Compound, _ScopeEnd] = {}
         self._arrays: dict[LocalArray, Any] = {}
 
     def run(self, function: Function, args: Sequence[Column]) -> list[Column]:
@@ -147,33 +147,33 @@ class Interpreter:
     def _scope(self, step: Step, values: _Values) -> bool:
         scope, tracker = step.statement, self.tracker
         entered = tracker.active
-        meeting = self._meetings[scope] = _Meeting(tracker.enter())
+        end = self._scope_ends[scope] = _ScopeEnd(tracker.enter())
         inside = values.only(step.needs)
         values.forget(step.dead)
         self._block(step.body, inside)
-        del self._meetings[scope]
-        arrivals = meeting.arrivals
+        del self._scope_ends[scope]
+        arrivals = end.arrivals
         arrived = arrivals[0].positions if len(arrivals) == 1 else _union(arrivals, entered)
         if arrivals:
             tracker.narrow(None, arrivals[0].positions)
             merged = arrivals[0].values
             if len(arrivals) > 1 or self._adjusts_every_write:  # or else no point that is off will read them
-                merged = [self._merge(each, at, meeting, entered, arrived) for at, each in enumerate(scope.results)]
+                merged = [self._merge(each, at, end, entered, arrived) for at, each in enumerate(scope.results)]
             values.narrow(arrived)
             values.update(zip(scope.results, merged, strict=True))
         tracker.leave(arrived)
         return bool(arrivals)
 
-    def _merge(self, result: Node, index: int, meeting: _Meeting, entered: int, arrived: Positions) -> Column:
+    def _merge(self, result: Node, index: int, end: _ScopeEnd, entered: int, arrived: Positions) -> Column:
         """The slot that all the arrivals write. With one arrival, the points that are off will never read it."""
-        first, *others = meeting.arrivals
-        varies = np.ndarray in [type(arrival.values[index]) for arrival in meeting.arrivals]
-        if not self._adjust(result.origin, varies, meeting.depth if others else None):
+        first, *others = end.arrivals
+        varies = np.ndarray in [type(arrival.values[index]) for arrival in end.arrivals]
+        if not self._adjust(result.origin, varies, end.depth if others else None):
             return first.values[index]
         if not others:
             return self._promoted(first.values[index])
         slot = np.empty(entered, DTYPES[result.kind])
-        for arrival in meeting.arrivals:
+        for arrival in end.arrivals:
             slot[arrival.positions] = arrival.values[index]
         return compact(slot, arrived)
 
@@ -191,8 +191,8 @@ class Interpreter:
             values.forget(step.dead)
             self._assign_loop_variables(target, carried, values)
             return True
-        meeting = self._meetings[target]
-        meeting.arrivals.append(_Arrival(self.tracker.positions(meeting.depth), carried))
+        end = self._scope_ends[target]
+        end.arrivals.append(_Arrival(self.tracker.positions(end.depth), carried))
         return False
 
     def _assign_loop_variables(self, loop: Compound, carried: Sequence[Column], values: _Values) -> None:
@@ -243,7 +243,7 @@ class Interpreter:
         # Set-up code meets the same uniform values in batch after batch.
         key = b"".join(map(memoryview, args))
         if (results := known.get(key)) is None:
-            if len(known) > _MOST_RESULTS_KEPT:
+            if len(known) > _MAX_RESULTS_KEPT:
                 known.clear()
             results = known[key] = compute()
         return results

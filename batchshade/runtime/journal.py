@@ -18,7 +18,7 @@ from batchshade.stdlib.call import Entry, Splice
 from batchshade.stdlib.formatting import format_values
 from batchshade.stdlib.interning import text_of
 
-MOST_FAULTS_A_LINE = 16
+MAX_FAULTS_A_LINE = 16
 
 
 class LogEntry(NamedTuple):
@@ -158,7 +158,7 @@ def compile_log(lines: Iterable[Line], renderer: Renderer) -> Log:
             entry, key = entry._replace(kind="error", text=refusal), (entry.layer, entry.location[:2], file)
         if key:
             kinds = kinds_by_line.setdefault(key[:2], [])
-            if key not in positions and len(kinds) == MOST_FAULTS_A_LINE:
+            if key not in positions and len(kinds) == MAX_FAULTS_A_LINE:
                 key = kinds[-1]
             if key in positions:
                 log[positions[key]] = log[positions[key]]._replace(count=log[positions[key]].count + entry.count)

@@ -6,11 +6,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from batchshade.runtime.answers import Answers
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.closures import Closures
-from batchshade.runtime.scene import Scene
-from batchshade.runtime.textures import Textures
 from batchshade.runtime.tracing import Hits, Rays
+from batchshade.textures import Textures
 from batchshade.types import Type
 
 
@@ -63,6 +63,6 @@ class Renderer:
         """Called with the rays of all the points that have reached a `trace` together. By default they all miss."""
         return Hits(False)
 
-    def scene(self, batch: Batch) -> Scene:
+    def answers(self, batch: Batch) -> Answers:
         """The answers for one call to `shade`, as the library reads them."""
-        return Scene(self, batch)
+        return Answers(self, batch)

@@ -20,9 +20,9 @@ from batchshade.lanes.primitives import is_varying
 
 LANE_BITS = 6
 LANES = 1 << LANE_BITS
-MOST_WORDS = 1 << (31 - LANE_BITS)
-MOST_RECORDS = 100_000  # in the interpreter, which would take minutes to fill the tape for one point
-_LEAST_WORDS = 1 << 12
+MAX_WORDS = 1 << (31 - LANE_BITS)
+MAX_RECORDS = 100_000  # in the interpreter, which would take minutes to fill the tape for one point
+_MIN_WORDS = 1 << 12
 Handles = NDArray[np.int32]
 
 
@@ -59,16 +59,16 @@ class Tape:
         self._appended = 0
 
     def reserve(self, total: int) -> None:
-        if total > MOST_WORDS or self._appended > MOST_RECORDS:
-            limit = f"{MOST_RECORDS} of them, or {MOST_WORDS >> 18} MB"
+        if total > MAX_WORDS or self._appended > MAX_RECORDS:
+            limit = f"{MAX_RECORDS} of them, or {MAX_WORDS >> 18} MB"
             raise PieceTooLargeError(f"a point's closures and printed lines pass the limit of {limit}")
         if total > len(self.words):
-            grown = np.empty(min(max(total, 4 * len(self.words), _LEAST_WORDS), MOST_WORDS), np.int32)
+            grown = np.empty(min(max(total, 4 * len(self.words), _MIN_WORDS), MAX_WORDS), np.int32)
             grown[: self.length] = self.words[: self.length]
             self.words = grown
 
     def reserve_about(self, total: int) -> None:
-        self.reserve(min(total, MOST_WORDS // 4))
+        self.reserve(min(total, MAX_WORDS // 4))
 
     def append(self, record: Node, columns: Sequence[Column]) -> Column:
         """The handles, uniform if all the columns are."""

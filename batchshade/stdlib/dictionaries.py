@@ -14,7 +14,7 @@ from batchshade.stdlib.numerals import leading_float, leading_int
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op, op
 from batchshade.stdlib.xml_documents import Node, document
-from batchshade.threads import Task
+from batchshade.support.threads import Task
 from batchshade.types import INT, STRING, Type
 
 _NOT_FOUND, _BAD_DICTIONARY = 0, -1

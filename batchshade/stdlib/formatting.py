@@ -11,8 +11,8 @@ from typing import Any
 from batchshade.errors import ShadeError
 from batchshade.types import Type
 
-MOST_WIDTH = 4096
-MOST_STRING_BYTES = 1 << 24
+MAX_WIDTH = 4096
+MAX_STRING_BYTES = 1 << 24
 
 # As in OSL, a conversion runs to the first of these letters, whatever comes between: `%ld` is `%d`.
 _CONVERSION = re.compile(r"%(?:%|([-+ #0]*+)(\d*+)(?:\.(\d*+))?[^%cdefgimnopsuvxX]*+([cdefgimnopsuvxX]))", re.ASCII)
@@ -30,8 +30,8 @@ def from_bytes(data: bytes) -> str:
 
 
 def check_length(length: int) -> None:
-    if length > MOST_STRING_BYTES:
-        raise ShadeError(f"a shader made a string longer than the limit of {MOST_STRING_BYTES >> 20} MB")
+    if length > MAX_STRING_BYTES:
+        raise ShadeError(f"a shader made a string longer than the limit of {MAX_STRING_BYTES >> 20} MB")
 
 
 def format_values(text: str, types: Sequence[Type], values: Sequence[int | float | str]) -> str:
@@ -83,4 +83,4 @@ def _writer(type_: Type, flags: str, width: str, precision: str | None, letter: 
 
 
 def _bounded(digits: str) -> int:
-    return min(int(digits.lstrip("0")[:9] or 0), MOST_WIDTH)
+    return min(int(digits.lstrip("0")[:9] or 0), MAX_WIDTH)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError
-from batchshade.forks import lock_for_each_process
+from batchshade.support.forks import lock_for_each_process
 
 
 class _Passing(str):

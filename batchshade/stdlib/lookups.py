@@ -16,9 +16,9 @@ from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.stdlib.values import Str
 
 
-def scene_of(host: Any) -> Any:
-    """The `runtime.scene.Scene` of this call to `shade`."""
-    return host.keep("scene", lambda: host.renderer.scene(host.batch))
+def answers_of(host: Any) -> Any:
+    """The `runtime.answers.Answers` of this call to `shade`."""
+    return host.keep("answers", lambda: host.renderer.answers(host.batch))
 
 
 def look_up(method: str, kinds: str, static: tuple[Hashable, ...], *keys: Int) -> tuple[Bool, list[Any]]:
@@ -40,7 +40,7 @@ def _answer(
 ) -> Sequence[Column]:
     def whole_batch(row: int) -> Sequence[Column]:
         key = [text_of(each.item(row)) if text else each.item(row) for each, text in zip(keys, is_text, strict=True)]
-        columns: Sequence[Column] = getattr(scene_of(host), method)(*static, *key)
+        columns: Sequence[Column] = getattr(answers_of(host), method)(*static, *key)
         return columns
 
     if points is None:

@@ -12,7 +12,7 @@ from batchshade.stdlib.tracing import traced_message
 from batchshade.stdlib.values import Str
 from batchshade.types import INT, STRING, Type
 
-MOST_NAMES_IN_A_LOOP = 32
+MAX_NAMES_IN_A_LOOP = 32
 
 
 class _Slot(NamedTuple):
@@ -24,7 +24,7 @@ class _Slot(NamedTuple):
 
 def _slot_types(operands: Sequence[Operand], in_loop: bool) -> list[Type]:
     *_, name, value = operands
-    return [INT, STRING, value.type] * (MOST_NAMES_IN_A_LOOP if in_loop and name.literal is None else 1)
+    return [INT, STRING, value.type] * (MAX_NAMES_IN_A_LOOP if in_loop and name.literal is None else 1)
 
 
 def _slots(sites: Sequence[Site]) -> Iterator[_Slot]:
@@ -60,7 +60,7 @@ def setmessage(call: Call) -> None:
             refused |= holds
     overflows = _remember(call, ~refused, name, value)
     if len(call.layer.own_slots()) > 3:
-        call.fault(overflows, f"one setmessage in a loop may set {MOST_NAMES_IN_A_LOOP} messages at most")
+        call.fault(overflows, f"one setmessage in a loop may set {MAX_NAMES_IN_A_LOOP} messages at most")
 
 
 @call_op(

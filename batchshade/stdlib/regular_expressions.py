@@ -7,17 +7,17 @@ import re
 from typing import Any
 
 from batchshade.errors import Location, ShadeError
-from batchshade.forks import lock_that_forks_wait_for
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.formatting import to_bytes
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op
+from batchshade.support.forks import lock_that_forks_wait_for
 from batchshade.types import INT, STRING
 
-MOST_SECONDS = 2.0
-MOST_NESTING = 100
+MAX_SECONDS = 2.0
+MAX_NESTING = 100
 # The `regex` package writes counted repeats out in full, so nested ones multiply.
-MOST_EXPANDED_LENGTH = 100_000
+MAX_EXPANDED_LENGTH = 100_000
 
 _ESCAPE = re.compile(rb"\\(?:c[A-Za-z]|u00[\dA-Fa-f]{2}|.)", re.DOTALL)
 _TOKEN = re.compile(
@@ -35,8 +35,8 @@ def _escape_in_python(escape: re.Match[bytes]) -> bytes:
 
 
 def _translated(pattern: bytes) -> bytes:
-    if len(pattern) > MOST_EXPANDED_LENGTH:
-        raise ValueError(f"it is longer than the limit of {MOST_EXPANDED_LENGTH} bytes")
+    if len(pattern) > MAX_EXPANDED_LENGTH:
+        raise ValueError(f"it is longer than the limit of {MAX_EXPANDED_LENGTH} bytes")
     pieces, open_groups, length, last = [], [], 0, 0
     for token in _TOKEN.finditer(pattern):
         if token[0] in (b"(?", b"(*"):
@@ -50,10 +50,10 @@ def _translated(pattern: bytes) -> bytes:
                 open_groups.append(length)
             length += 1
             last = length - open_groups.pop() if token[0] == b")" and open_groups else 1
-        if length > MOST_EXPANDED_LENGTH:
-            raise ValueError(f"with its repeats written out, it passes the limit of {MOST_EXPANDED_LENGTH} items")
-        if len(open_groups) > MOST_NESTING:
-            raise ValueError(f"its groups nest deeper than the limit of {MOST_NESTING}")
+        if length > MAX_EXPANDED_LENGTH:
+            raise ValueError(f"with its repeats written out, it passes the limit of {MAX_EXPANDED_LENGTH} items")
+        if len(open_groups) > MAX_NESTING:
+            raise ValueError(f"its groups nest deeper than the limit of {MAX_NESTING}")
     return b"".join(pieces)
 
 
@@ -73,9 +73,9 @@ def search(where: Location, whole: bool, room: int, subject: str, pattern: str) 
     expression, problem = _compiled(pattern)
     data = to_bytes(subject)
     try:
-        match = expression and (expression.fullmatch if whole else expression.search)(data, timeout=MOST_SECONDS)
+        match = expression and (expression.fullmatch if whole else expression.search)(data, timeout=MAX_SECONDS)
     except (TimeoutError, MemoryError):
-        message = f"the regular expression {pattern!r:.200} passed its limit of {MOST_SECONDS:g} s on {subject!r:.200}"
+        message = f"the regular expression {pattern!r:.200} passed its limit of {MAX_SECONDS:g} s on {subject!r:.200}"
         raise ShadeError(f"{where}: {message}") from None
     # As in OSL, a group that took no part is empty at the subject's end, and spare places hold the pattern's length.
     positions = [end if end >= 0 else len(data) for span in match.regs for end in span] if match else []

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from batchshade.forks import cached_property
 from batchshade.stdlib import signature
 from batchshade.stdlib.signature import Signature
+from batchshade.support.forks import cached_property
 from batchshade.types import Type
 
 Body = TypeVar("Body", bound=Callable[..., Any])

@@ -13,7 +13,7 @@ from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Column
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.interning import text_of
-from batchshade.stdlib.lookups import fill_rows, positions_by_number, scene_of
+from batchshade.stdlib.lookups import answers_of, fill_rows, positions_by_number
 from batchshade.stdlib.shading_globals import with_derivatives
 from batchshade.stdlib.table import call_op
 from batchshade.stdlib.values import Str, assemble, convert, fits, kinds_of
@@ -25,7 +25,7 @@ _OPTIONS = {"mindist": (FLOAT, 0.0), "maxdist": (FLOAT, 1e30), "shade": (INT, 0)
 
 
 def _trace(host: Any, points: Column, *columns: Column) -> Sequence[Column]:
-    answers: Sequence[Column] = scene_of(host).trace(points, columns)
+    answers: Sequence[Column] = answers_of(host).trace(points, columns)
     return answers
 
 
@@ -54,7 +54,7 @@ def _message(host: Any, type_: Type, names: Column, rays: Column) -> Sequence[Co
     answers = [np.empty(len(rays), DTYPES[kind]) for kind in "i" + 3 * kinds_of(type_)]
     distinct, numbers = np.unique(names, return_inverse=True)
     for name, asking in zip(distinct.tolist(), positions_by_number(numbers), strict=True):
-        fill_rows(answers, asking, scene_of(host).message(text_of(name), type_, rays[asking]), slice(None))
+        fill_rows(answers, asking, answers_of(host).message(text_of(name), type_, rays[asking]), slice(None))
     return answers
 
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from batchshade.forks import lock_that_forks_wait_for
 from batchshade.stdlib.formatting import to_bytes
+from batchshade.support.forks import lock_that_forks_wait_for
 
-MOST_FILE_BYTES = 1 << 26
+MAX_FILE_BYTES = 1 << 26
 
 _LITERAL = r"""(?:"[^"]*+"?|'[^']*+'?)"""
 _QUERY_TOKEN = re.compile(rf"\s+|{_LITERAL}|.")
@@ -76,8 +76,8 @@ def document(name: str) -> Node:
     try:
         if not path.is_file():
             raise ValueError(f"there is no file '{name}'")
-        if path.stat().st_size > MOST_FILE_BYTES:
-            raise ValueError(f"'{name}' is larger than the limit of {MOST_FILE_BYTES >> 20} MB")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"'{name}' is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
         return _parsed(path.read_bytes(), f" in '{name}'")
     except OSError as error:
         raise ValueError(f"cannot read '{name}': {error.strerror}") from None

@@ -24,7 +24,7 @@ from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
 from batchshade.errors import InputError, ShadeError
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 from batchshade.tiles.image_files import Question
 from batchshade.tiles.local_cluster import local_cluster
 from batchshade.tiles.store import Store, digest

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from batchshade.runtime.textures import Textures
-from batchshade.runtime.textures.files import File
-from batchshade.runtime.textures.images import Image
-from batchshade.runtime.textures.snapshot import Square
-from batchshade.runtime.textures.sources import TextureError
+from batchshade.textures import Textures
+from batchshade.textures.files import File
+from batchshade.textures.images import Image
+from batchshade.textures.snapshot import Square
+from batchshade.textures.sources import TextureError
 
 
 class Question(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 from batchshade.api import Group
 from batchshade.ir import oso
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 
 
 def group_inputs(group: Group) -> Any:

@@ -13,7 +13,7 @@ from distributed import LocalCluster
 
 from batchshade.errors import InputError
 
-MOST_LOCAL_WORKERS = 256
+MAX_LOCAL_WORKERS = 256
 _SETTINGS = {
     # Otherwise a worker that is down 15 seconds after any death of its own is never started again.
     "distributed.deploy.lost-worker-timeout": "365 days",
@@ -26,8 +26,8 @@ _SETTINGS = {
 @contextlib.contextmanager
 def local_cluster(text: str) -> Iterator[LocalCluster]:
     count = text.removeprefix("local:")
-    if not (count.isdecimal() and len(count) < 9 and 0 < int(count) <= MOST_LOCAL_WORKERS):
-        raise InputError(f"'{text}' must give a number of workers from 1 to {MOST_LOCAL_WORKERS}, as in 'local:4'")
+    if not (count.isdecimal() and len(count) < 9 and 0 < int(count) <= MAX_LOCAL_WORKERS):
+        raise InputError(f"'{text}' must give a number of workers from 1 to {MAX_LOCAL_WORKERS}, as in 'local:4'")
     with (
         dask.config.set(_SETTINGS),
         LocalCluster(

@@ -14,9 +14,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from batchshade.extras import needs_extra
 from batchshade.runtime.host import STOP
-from batchshade.runtime.textures import Textures
+from batchshade.support.extras import needs_extra
+from batchshade.textures import Textures
 from batchshade.tiles.image_files import Watched
 from batchshade.tiles.store import Store
 from batchshade.tiles.work import Tile, Work

@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 
 from batchshade.errors import InputError, Location
 from batchshade.runtime.journal import Log, LogEntry
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 from batchshade.tiles.image_files import Question, version_of
 from batchshade.tiles.work import Tile
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from batchshade.runtime.journal import LogEntry
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 
 
 class Tile(NamedTuple):

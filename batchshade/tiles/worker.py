@@ -16,9 +16,9 @@ from distributed import WorkerPlugin, get_worker
 
 from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.host import STOP
-from batchshade.runtime.textures import Textures
-from batchshade.runtime.textures.files import File
-from batchshade.runtime.textures.sources import TextureError
+from batchshade.textures import Textures
+from batchshade.textures.files import File
+from batchshade.textures.sources import TextureError
 from batchshade.tiles.image_files import Question, Received
 from batchshade.tiles.work import Tile, Work
 

@@ -14,9 +14,9 @@ from shading import shader
 
 import batchshade as bs
 from batchshade.api import variant
-from batchshade.jit import kernel, native
-from batchshade.runtime.textures.pool import Pool
-from batchshade.runtime.textures.pyramids import Shelf
+from batchshade.jit.compile import kernel, native
+from batchshade.textures.pool import Pool
+from batchshade.textures.pyramids import Shelf
 
 pytestmark = pytest.mark.cpu_only
 U = (np.arange(20_000, dtype=np.float32) + 0.5) / 20_000

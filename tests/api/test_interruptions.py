@@ -8,8 +8,8 @@ from processes import interruptions, passes_in_a_child
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit.native import NativeCode
-from batchshade.jit.target import host_target
+from batchshade.jit.codegen.target import host_target
+from batchshade.jit.compile.native import NativeCode
 from batchshade.lanes.rewrite import live_statements
 
 pytestmark = pytest.mark.cpu_only

@@ -12,8 +12,8 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit import native
-from batchshade.jit.llvm_thread import in_llvm
+from batchshade.jit.compile import native
+from batchshade.jit.compile.llvm_thread import in_llvm
 from batchshade.stdlib.interning import text_of
 
 POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)

@@ -89,7 +89,7 @@ def test_fprintf_writes_only_inside_the_folder_allowed(engine, tmp_path):
 
 
 def test_a_loop_that_prints_for_ever_is_stopped(engine, monkeypatch):
-    monkeypatch.setattr(tape, "MOST_WORDS", 1 << 14)
+    monkeypatch.setattr(tape, "MAX_WORDS", 1 << 14)
     with pytest.raises(bs.ShadeError, match="pass the limit"):
         printed('while (u > 2) printf("%g", u);', engine, U)
     assert (

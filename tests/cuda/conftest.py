@@ -1,7 +1,7 @@
 import pytest
 
 import batchshade as bs
-from batchshade.cuda.names import device_of
+from batchshade.jit.launch.cuda.names import device_of
 
 
 @pytest.fixture(params=["emulator", "cuda"])

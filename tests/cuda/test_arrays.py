@@ -9,9 +9,9 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.cuda import dlpack
-from batchshade.cuda.arrays import DeviceArray
-from batchshade.cuda.emulator import Emulator
+from batchshade.jit.launch.cuda import dlpack
+from batchshade.jit.launch.cuda.arrays import DeviceArray
+from batchshade.jit.launch.cuda.emulator import Emulator
 
 COUNT = 200
 RANDOM = np.random.default_rng(5)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import batchshade as bs
-from batchshade.cuda.driver import Gpu
+from batchshade.jit.launch.cuda.driver import Gpu
 
 driver = pytest.importorskip("cuda.bindings.driver")
 SUCCESS = driver.CUresult.CUDA_SUCCESS

@@ -7,10 +7,10 @@ from pathlib import Path
 from shading import shader
 
 import batchshade as bs
-from batchshade.cuda.launch import ThreadKernel
 from batchshade.export import export
-from batchshade.jit.native import generate
-from batchshade.jit.target import host_target
+from batchshade.jit.codegen.target import host_target
+from batchshade.jit.compile.native import generate
+from batchshade.jit.launch.cuda.launch import ThreadKernel
 
 LAUNCHER = """#include "test.h"
 int32_t kernel(int64_t *block);

@@ -11,11 +11,11 @@ from shading import shader
 
 import batchshade as bs
 from batchshade.cli import main
-from batchshade.cuda.launch import ThreadKernel
 from batchshade.export import export
 from batchshade.export.processors import GPUS, ptx_target
-from batchshade.jit.abi import Signature, Storage
-from batchshade.jit.native import generate
+from batchshade.jit.codegen.abi import Signature, Storage
+from batchshade.jit.compile.native import generate
+from batchshade.jit.launch.cuda.launch import ThreadKernel
 
 pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="NVIDIA has no ptxas for macOS")
 

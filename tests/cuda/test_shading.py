@@ -9,7 +9,7 @@ from shading import shader
 
 import batchshade as bs
 from batchshade.api import device as device_api
-from batchshade.cuda.emulator import Emulator
+from batchshade.jit.launch.cuda.emulator import Emulator
 
 COUNT = 300
 RANDOM = np.random.default_rng(11)
@@ -40,7 +40,7 @@ def test_generated_programs_give_the_values_that_python_computes(device, seed):
 
 @pytest.mark.parametrize("flags", FLAGS.values(), ids=FLAGS)
 def test_lazy_layers_noise_strings_and_printf_in_several_pieces(device, flags, monkeypatch):
-    monkeypatch.setattr(device_api, "_MOST_COPIED_WORDS", 700)
+    monkeypatch.setattr(device_api, "_MAX_COPIED_WORDS", 700)
     source = shader('printf("ran %g\\n", u); out = Dx(noise("perlin", P * 9));').layer("source")
     body = """
         if (u > 0.5) out = x * blackbody(2000 + 3000 * u);

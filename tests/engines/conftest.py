@@ -1,6 +1,6 @@
 import pytest
 
-from batchshade.jit import sections
+from batchshade.jit.codegen import sections
 
 
 @pytest.fixture(autouse=True)

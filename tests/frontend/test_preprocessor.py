@@ -6,7 +6,7 @@ import pytest
 
 from batchshade.errors import CompileError
 from batchshade.frontend import osl
-from batchshade.frontend.osl.tokens import Source, tokenise
+from batchshade.frontend.core.tokens import Source, tokenise
 
 
 def words(text):

@@ -8,7 +8,7 @@ from shading import shader
 
 import batchshade as bs
 from batchshade.api import job
-from batchshade.jit import cache, kernel, native
+from batchshade.jit.compile import cache, kernel, native
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_concurrent_writers_never_show_half_a_file(folder):
 
 
 def test_the_files_used_longest_ago_make_room(folder, monkeypatch):
-    monkeypatch.setattr(cache, "MOST_BYTES", 2500)
+    monkeypatch.setattr(cache, "MAX_BYTES", 2500)
     for age, key in enumerate("ab"):
         cache.write(key, bytes(1000))
         os.utime(folder / key, (age, age))

@@ -8,10 +8,10 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit import sections
-from batchshade.jit.kernel import Kernel
-from batchshade.jit.native import generate
-from batchshade.jit.target import Target
+from batchshade.jit.codegen import sections
+from batchshade.jit.codegen.target import Target
+from batchshade.jit.compile.kernel import Kernel
+from batchshade.jit.compile.native import generate
 from batchshade.lanes.graph import Call, Compound, If, Node, free_values, walk
 from batchshade.uniformity.analysis import Uniformity
 

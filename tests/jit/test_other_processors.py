@@ -8,8 +8,8 @@ from programs import INTS, Program
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit import kernel, native
-from batchshade.jit.target import Target, host_target
+from batchshade.jit.codegen.target import Target, host_target
+from batchshade.jit.compile import kernel, native
 
 pytestmark = pytest.mark.cpu_only
 

@@ -8,7 +8,7 @@ import pytest
 from lane_tools import run_lanes
 
 from batchshade import lanes
-from batchshade.jit.kernel import Kernel, signature_of
+from batchshade.jit.compile.kernel import Kernel, signature_of
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.primitives import ACROSS_LANES, PRIMITIVES

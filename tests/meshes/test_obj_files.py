@@ -9,7 +9,8 @@ from mesh_samples import HOUSE, OBJ
 from pictures import in_scratch_folder  # noqa: F401
 
 import batchshade as bs
-from batchshade.meshes import obj_file, parts
+from batchshade.assets import mesh_parts as parts
+from batchshade.assets import obj_file
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 
@@ -87,7 +88,7 @@ def test_a_statement_may_not_be_of_any_length(monkeypatch, blank):
 
 
 def test_a_file_may_not_have_any_number_of_triangles(monkeypatch):
-    monkeypatch.setattr(parts, "MOST_TRIANGLES", 12)
+    monkeypatch.setattr(parts, "MAX_TRIANGLES", 12)
     assert len(read(HOUSE)) == 3
     with pytest.raises(bs.InputError, match="more triangles than the limit of 12"):
         read(HOUSE + "f 1 2 3")

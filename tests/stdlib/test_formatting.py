@@ -3,7 +3,7 @@ import math
 import pytest
 
 from batchshade.errors import ShadeError
-from batchshade.stdlib.formatting import MOST_WIDTH, format_values
+from batchshade.stdlib.formatting import MAX_WIDTH, format_values
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING
 
 
@@ -35,5 +35,5 @@ def test_a_result_is_refused_before_it_fills_the_memory():
 
 
 def test_absurd_widths_are_bounded():
-    assert len(format_values(f"%{'9' * 5000}d", [INT], [1])) == MOST_WIDTH
-    assert len(format_values("%.999999999f", [FLOAT], [1.0])) == MOST_WIDTH + 2
+    assert len(format_values(f"%{'9' * 5000}d", [INT], [1])) == MAX_WIDTH
+    assert len(format_values("%.999999999f", [FLOAT], [1.0])) == MAX_WIDTH + 2

@@ -71,12 +71,12 @@ def test_a_bad_expression_is_reported_once_and_other_points_are_shaded(engine, p
 
 
 def test_endless_backtracking_is_stopped(engine, monkeypatch):
-    monkeypatch.setattr(regular_expressions, "MOST_SECONDS", 0.01)
+    monkeypatch.setattr(regular_expressions, "MAX_SECONDS", 0.01)
     with pytest.raises(ShadeError, match=r":2\b.*regular expression.*limit"):
         shade_texts(engine, "output int r = 0", 'r = regex_match(s, "(a|aa|a)+\\\\1b");', ["a" * 200 + "cb"])
 
 
 def test_a_string_that_keeps_doubling_is_stopped(engine, monkeypatch):
-    monkeypatch.setattr(formatting, "MOST_STRING_BYTES", 1000)
+    monkeypatch.setattr(formatting, "MAX_STRING_BYTES", 1000)
     with pytest.raises(ShadeError, match="longer than the limit"):
         shade_texts(engine, 'output string r = ""', "r = s; for (int i = 0; i < 64; ++i) r = concat(r, r);", ["x"])

@@ -7,7 +7,7 @@ import OpenImageIO as oiio
 import pytest
 
 import batchshade as bs
-from batchshade.runtime.textures import Textures
+from batchshade.textures import Textures
 
 SHADER = """shader lookup(
     string name = "" [[int interpolated = 1]], string word = "" [[int interpolated = 1]],

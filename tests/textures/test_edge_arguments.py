@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import batchshade as bs
-from batchshade.runtime.textures import Textures, Volume
+from batchshade.textures import Textures, Volume
 
 POINTS = 600
 EDGES = np.float32([np.nan, np.inf, 3e38, 1e20, 2**31, 2**24, 1e5, 1, 0.5, 1e-8, 1e-42, 0])

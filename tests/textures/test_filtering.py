@@ -5,7 +5,7 @@ import OpenImageIO as oiio
 import pytest
 
 import batchshade as bs
-from batchshade.runtime.textures import Volume
+from batchshade.textures import Volume
 
 COUNT = 150
 INTERPOLATIONS = {"closest": "Closest", "linear": "Bilinear", "cubic": "Bicubic", "smartcubic": "SmartBicubic"}

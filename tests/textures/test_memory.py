@@ -11,9 +11,9 @@ import pytest
 
 import batchshade as bs
 from batchshade.errors import PieceTooLargeError
-from batchshade.runtime.textures import Textures
-from batchshade.runtime.textures.pool import Pool
 from batchshade.stdlib.texture.layout import NOT_LOADED, STRIDE, TILE_WORDS
+from batchshade.textures import Textures
+from batchshade.textures.pool import Pool
 
 SMALL_BUDGET = 1 << 20
 CLOSEST = 'C = texture("large.tif", u, v, "interp", "closest");'

@@ -9,7 +9,7 @@ import pytest
 
 import batchshade as bs
 from batchshade.errors import InputError
-from batchshade.runtime.textures import Textures, Volume
+from batchshade.textures import Textures, Volume
 
 MIDDLE = {"u": 0.5, "v": 0.5}
 READ = 'A = texture(name, u, v, "wrap", "clamp");'

@@ -5,7 +5,7 @@ import pytest
 
 import batchshade as bs
 from batchshade.errors import InputError
-from batchshade.runtime.textures import PointCloud, neighbours
+from batchshade.textures import PointCloud, neighbours
 
 
 def by_distance(positions, centers):
@@ -16,7 +16,7 @@ def by_distance(positions, centers):
 @pytest.mark.parametrize("count", [0, 1, 17, 1025])
 @pytest.mark.parametrize("most", [1, 5, 2000])
 def test_the_tree_finds_the_nearest_within_the_radius(rng, monkeypatch, count, most):
-    monkeypatch.setattr(neighbours, "_MOST_CANDIDATES", 5000)
+    monkeypatch.setattr(neighbours, "_MAX_CANDIDATES", 5000)
     # On a lattice distances are exact, and there are ties.
     positions, centers = (rng.integers(-20, 20, (n, 3)).astype(np.float32) for n in (count, 90))
     radii = rng.choice([-1, 0, 6.5, 15.5, np.inf], 90).astype(np.float32)

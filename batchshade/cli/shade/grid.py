@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.errors import InputError
-from batchshade.runtime.batch import MOST_POINTS, Batch
+from batchshade.runtime.batch import MAX_POINTS, Batch
 from batchshade.runtime.columns import Dual
 from batchshade.runtime.named_values import Typed
 
@@ -22,8 +22,8 @@ class Grid:
     def __init__(self, line: CommandLine) -> None:
         self.width, self.height = self._sides = line.counts("g", "1", "1", least=1)
         self.size = self.width * self.height
-        if self.size > MOST_POINTS:
-            raise InputError(f"a grid of {self.width} by {self.height} passes the limit of {MOST_POINTS} points")
+        if self.size > MAX_POINTS:
+            raise InputError(f"a grid of {self.width} by {self.height} passes the limit of {MAX_POINTS} points")
         self.bands = [range(start, min(start + BAND_POINTS, self.size)) for start in range(0, self.size, BAND_POINTS)]
         self._line = line
         self._scale = np.array(line.numbers("scaleuv", "1", "1"), np.float32)

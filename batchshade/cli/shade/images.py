@@ -19,8 +19,8 @@ DATA_FORMATS = ("uint8", "uint16", "half", "float")
 _FOR_DISPLAY = (".jpg", ".jpeg", ".gif", ".png")
 # At the default levels, writing takes longer than shading.
 _EFFORTS = {"openexr": ("compression", "zip:1"), "png": ("png:compressionLevel", 4)}
-_LEAST_SAVING = 0.15
-_SAMPLED_ROWS, _LEAST_SAMPLED_HEIGHT = 16, 512
+_MIN_SAVING = 0.15
+_SAMPLED_ROWS, _MIN_SAMPLED_HEIGHT = 16, 512
 
 
 class Image:
@@ -70,8 +70,8 @@ class Image:
 
 def _hardly_compresses(pixels: NDArray[Any]) -> bool:
     """Noise in 32-bit floats does not, and trying takes longer than shading it. This follows the steps of EXR's zip."""
-    if len(pixels) < _LEAST_SAMPLED_HEIGHT:
+    if len(pixels) < _MIN_SAMPLED_HEIGHT:
         return False
     planar = np.ascontiguousarray(pixels[:: len(pixels) // _SAMPLED_ROWS].transpose(0, 2, 1), np.float32)
     differences = np.diff(planar.view(np.uint8).reshape(-1, 2).T.ravel())
-    return len(zlib.compress(differences.tobytes(), 1)) > (1 - _LEAST_SAVING) * len(differences)
+    return len(zlib.compress(differences.tobytes(), 1)) > (1 - _MIN_SAVING) * len(differences)

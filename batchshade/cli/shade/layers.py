@@ -13,10 +13,10 @@ from batchshade.cli.shade.options import Options
 from batchshade.cli.shade.values import parameter_value
 from batchshade.errors import InputError
 from batchshade.frontend import group_text, osl
-from batchshade.frontend.files import read_text
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Kind, Program
 from batchshade.lower.survey import survey
+from batchshade.support.files import read_text
 from batchshade.types import GLOBALS
 
 _AROUND_EXPRESSION = """\

@@ -20,7 +20,7 @@ from batchshade.display import preview
 from batchshade.display.picture import format_of
 from batchshade.errors import CompileError, Error, InputError
 from batchshade.frontend import osl
-from batchshade.frontend.files import read_text
+from batchshade.support.files import read_text
 from batchshade.tiles.image_files import Watched
 
 _SECONDS_BETWEEN_LOOKS = 0.1

@@ -16,8 +16,8 @@ from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import Dual, shape_of
 from batchshade.runtime.named_values import Typed
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.textures import Textures
 from batchshade.runtime.tracing import Hits, Rays
+from batchshade.textures import Textures
 from batchshade.types import COLOR, FLOAT, INT, STRING, VECTOR, Type
 
 _NEAR, _FAR, _FIELD_OF_VIEW = 0.1, 1000.0, 90.0

@@ -15,12 +15,12 @@ import lxml.html
 from batchshade.api.group import POLICIES
 from batchshade.cli.stats.tables import KEYS, Table, batches_table, headline, label_of, tables_of
 from batchshade.errors import Error
-from batchshade.frontend.files import read_text
 from batchshade.render.report import DEFAULT_POLICY, OLD_POLICY, Report, promotions
+from batchshade.support.files import read_text
 
 # A .oso file may name any file as its source.
 _SOURCES = (".osl", ".h", ".sl", ".py")
-_MOST_BARS = 12
+_MAX_BARS = 12
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _COLORS = {DEFAULT_POLICY: "#1f77b4", OLD_POLICY: "#e07b00", "jit": "#2a9d55", "density": "#777777"}
 _STYLE = """
@@ -64,7 +64,7 @@ def _table(table: Table, tints: Mapping[int, float] = {}) -> Any:
 
 
 def _plot(title: str, report: Report, key: str, series: Callable[[Report], Mapping[str, float]], form: str) -> Any:
-    rows = report[f"by_{key}"][:_MOST_BARS]
+    rows = report[f"by_{key}"][:_MAX_BARS]
     longest = max((value for row in rows for value in series(row).values()), default=0) or 1
 
     def bar(name: str, value: float) -> Any:

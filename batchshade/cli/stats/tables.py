@@ -9,7 +9,7 @@ from batchshade.api.group import POLICIES
 from batchshade.render.ledger import SET_UP
 from batchshade.render.report import DEFAULT_POLICY, OLD_POLICY, Report, promotions
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 KEYS = {"group": "group", "bounce": "bounce", "raytype": "ray type"}
 
 
@@ -79,7 +79,7 @@ def tables_of(report: Report) -> Iterator[Table]:
             f"{line['file']}:{line['line']}",
             *(f"{line['policies'][policy][cause]:,}" for policy in POLICIES for cause in causes),
         ]
-        for line in report["lines"][:_MOST_LINES]
+        for line in report["lines"][:_MAX_LINES]
         if any(promotions(line, policy) for policy in POLICIES)
     ]
     yield Table("Lines that promote most", [("", "line"), *_under_each_policy("by value", "by runflags")], worst)

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from batchshade.extras import needs_extra
 from batchshade.frontend import osl
-from batchshade.frontend.files import FilePath
 from batchshade.ir.shader import Program
+from batchshade.support.extras import needs_extra
+from batchshade.support.files import FilePath
 
 with needs_extra("materialx"):
     from batchshade.frontend.materialx.document import Document

@@ -13,7 +13,7 @@ import MaterialX as mx
 from batchshade.errors import CompileError, did_you_mean
 from batchshade.frontend.materialx.document import Document, Element
 
-MOST_ELEMENTS = 100_000
+MAX_ELEMENTS = 100_000
 DEEPEST_GRAPHS = 100
 
 
@@ -25,8 +25,8 @@ def checked_upstream(document: Document, start: Element) -> list[Element]:
         element = pending.pop()
         if (path := element.getNamePath()) in elements:
             continue
-        if len(elements) == MOST_ELEMENTS:
-            raise CompileError.at(document.locate(start), f"it has more than {MOST_ELEMENTS} nodes and inputs")
+        if len(elements) == MAX_ELEMENTS:
+            raise CompileError.at(document.locate(start), f"it has more than {MAX_ELEMENTS} nodes and inputs")
         sources = (_of_node if isinstance(element, mx.Node) else _of_port)(document, element)
         elements[path], needs[path] = element, [source.getNamePath() for source in sources]
         pending += sources

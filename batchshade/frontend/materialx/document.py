@@ -13,9 +13,9 @@ from typing import Any
 import MaterialX as mx
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
-from batchshade.frontend.files import FilePath, read_text
+from batchshade.support.files import FilePath, read_text
 
-MOST_INCLUDES = 256
+MAX_INCLUDES = 256
 Element = Any
 
 
@@ -90,8 +90,8 @@ class Document:
             self._includes += 1
             if os.path.realpath(path) in chain:
                 raise CompileError.at(Location(file), f"'{path}' includes itself")
-            if self._includes > MOST_INCLUDES:
-                raise CompileError.at(Location(file), f"files are included more than {MOST_INCLUDES} times")
+            if self._includes > MAX_INCLUDES:
+                raise CompileError.at(Location(file), f"files are included more than {MAX_INCLUDES} times")
             self._read(library, path, chain)
 
         options = mx.XmlReadOptions()

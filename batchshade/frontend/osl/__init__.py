@@ -9,18 +9,18 @@ from functools import cache
 from typing import NamedTuple, TypedDict, Unpack
 
 from batchshade.errors import Diagnostic
-from batchshade.frontend.files import FilePath, read_text
+from batchshade.frontend.core.generate import generate
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.scopes import Names
+from batchshade.frontend.core.tokens import Source, Token, split_lines
+from batchshade.frontend.core.typed import Shader
 from batchshade.frontend.osl.check import check, declare_library
-from batchshade.frontend.osl.generate import generate
 from batchshade.frontend.osl.macros import Macro
 from batchshade.frontend.osl.parse import parse
 from batchshade.frontend.osl.preprocessor import STDOSL, Defines, Preprocessor, as_text
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.scopes import Names
-from batchshade.frontend.osl.tokens import Source, Token, split_lines
-from batchshade.frontend.osl.typed import Shader
-from batchshade.frontend.recursion import deep_recursion
 from batchshade.ir.shader import Program
+from batchshade.support.files import FilePath, read_text
+from batchshade.support.recursion import deep_recursion
 
 __all__ = ["STDOSL", "Compiled", "Defines", "Preprocessed", "Settings", "compile_source", "preprocess_source"]
 

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from batchshade.frontend.osl import syntax, typed
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import UNKNOWN, assignable, compare_with_zero, convert, is_aggregate, literal
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.scopes import GLOBAL_NAMES, Names, with_closure_options
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Node, Series, Variable
+from batchshade.frontend.osl import syntax
 from batchshade.frontend.osl.check_expressions import ExpressionChecker, is_list
-from batchshade.frontend.osl.conversions import UNKNOWN, assignable, compare_with_zero, convert, is_aggregate, literal
 from batchshade.frontend.osl.parse import SHADER_KINDS
 from batchshade.frontend.osl.parse_expressions import TYPE_NAMES
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.scopes import GLOBAL_NAMES, Names, with_closure_options
 from batchshade.frontend.osl.syntax import Declaration
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Node, Series, Variable
 from batchshade.ir.shader import Kind, Metadatum
 from batchshade.ir.verify import size_fault
 from batchshade.stdlib.signature import Parameter, Signature

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from batchshade.frontend.osl.conversions import literal
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Field, Index, Node, Operation, Reference
+from batchshade.frontend.core.conversions import literal
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Field, Index, Node, Operation, Reference
 from batchshade.ir.verify_types import takes
 from batchshade.stdlib.signature import Signature
 from batchshade.stdlib.table import OPS

@@ -10,9 +10,8 @@ import math
 from collections.abc import Callable
 
 from batchshade.errors import did_you_mean
-from batchshade.frontend.osl import overloads, syntax, typed
-from batchshade.frontend.osl.check_builtins import builtin_call
-from batchshade.frontend.osl.conversions import (
+from batchshade.frontend.core import overloads, typed
+from batchshade.frontend.core.conversions import (
     SCALARS,
     UNKNOWN,
     assignable,
@@ -26,13 +25,15 @@ from batchshade.frontend.osl.conversions import (
     wider,
     zero,
 )
-from batchshade.frontend.osl.operators import ARITHMETIC, BINARY, COMPARISONS, UNARY
+from batchshade.frontend.core.operators import ARITHMETIC, BINARY, COMPARISONS, UNARY
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.scopes import Names, Scopes
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Node, Operation, Variable
+from batchshade.frontend.osl import syntax
+from batchshade.frontend.osl.check_builtins import builtin_call
 from batchshade.frontend.osl.parse_expressions import TYPE_NAMES
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.scopes import Names, Scopes
 from batchshade.frontend.osl.syntax import Expression
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Node, Operation, Variable
 from batchshade.ir.oso_values import float32, int32
 from batchshade.ir.verify import size_fault
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, MATRIX, STRING, UNSIZED, VOID, Type

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from batchshade.frontend.core.operators import BINARY, UNARY
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Token
 from batchshade.frontend.osl.cursor import Cursor
 from batchshade.frontend.osl.macros import Macros
-from batchshade.frontend.osl.operators import BINARY, UNARY
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.tokens import Token
 
 _INTEGER = re.compile(r"(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))[uUlL]*")
 _BASES = (16, 8, 10)

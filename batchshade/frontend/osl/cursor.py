@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.tokens import Token
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Token
 
 
 class Cursor:

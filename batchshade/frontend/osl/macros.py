@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from batchshade.frontend.osl.report import Invalid, Report, line_of
-from batchshade.frontend.osl.tokens import Expansion, Token, kind_of, spell
+from batchshade.frontend.core.report import Invalid, Report, line_of
+from batchshade.frontend.core.tokens import Expansion, Token, kind_of, spell
 from batchshade.ir.oso_values import quote
 
 MAX_EXPANDED_TOKENS = 1_000_000

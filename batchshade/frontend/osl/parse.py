@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Token
 from batchshade.frontend.osl.parse_expressions import TYPE_NAMES, ExpressionParser
-from batchshade.frontend.osl.report import Invalid, Report
 from batchshade.frontend.osl.syntax import Block, Declaration, Function, If, Jump, Loop, Node, Struct
-from batchshade.frontend.osl.tokens import Token
 from batchshade.types import UNSIZED
 
 SHADER_KINDS = ("shader", "surface", "displacement", "volume")

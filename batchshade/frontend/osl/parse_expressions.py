@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
+from batchshade.frontend.core.operators import BINARY, UNARY
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Token
 from batchshade.frontend.osl.cursor import Cursor
-from batchshade.frontend.osl.operators import BINARY, UNARY
-from batchshade.frontend.osl.report import Invalid, Report
 from batchshade.frontend.osl.syntax import Expression, Literal, Node
-from batchshade.frontend.osl.tokens import Token
 from batchshade.ir.oso_values import float32, int32, unquote
 from batchshade.ir.verify import MAX_NESTING
 from batchshade.types import BASIC_TYPES

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from batchshade.errors import InputError, did_you_mean
-from batchshade.frontend.files import FilePath, read_text
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Source, Token, spell, split_lines, tokenise
 from batchshade.frontend.osl import conditions
 from batchshade.frontend.osl.macros import Macro, Macros
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.tokens import Source, Token, spell, split_lines, tokenise
 from batchshade.ir.oso_values import quote, unquote
+from batchshade.support.files import FilePath, read_text
 
 MAX_INCLUDE_DEPTH = 200
 MAX_INCLUDES = 10_000

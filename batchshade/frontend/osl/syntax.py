@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from batchshade.frontend.osl.tokens import Token
+from batchshade.frontend.core.tokens import Token
 from batchshade.ir.shader import Scalar
 
 

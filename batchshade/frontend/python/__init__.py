@@ -12,13 +12,13 @@ from typing import Any
 
 from batchshade.errors import CompileError, InputError, Location
 from batchshade.frontend import osl
-from batchshade.frontend.files import read_text
-from batchshade.frontend.osl.generate import generate
+from batchshade.frontend.core.generate import generate
+from batchshade.frontend.core.report import Report
 from batchshade.frontend.osl.parse import SHADER_KINDS
-from batchshade.frontend.osl.report import Report
 from batchshade.frontend.python.definition import Definition
 from batchshade.frontend.python.functions import Functions
 from batchshade.ir.shader import Program
+from batchshade.support.files import read_text
 
 
 def compile_function(function: object, kind: str, metadata: Mapping[str, Any]) -> Program:

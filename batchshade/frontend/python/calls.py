@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
-from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal, zero
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Node
+from batchshade.frontend.core.conversions import UNKNOWN, compare_with_zero, literal, zero
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Node
 from batchshade.frontend.python.expressions import NOT_STATIC, Expressions
 from batchshade.frontend.python.library import EQUIVALENTS, TYPES
 from batchshade.frontend.python.terms import Term

@@ -14,8 +14,8 @@ from types import FunctionType
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from batchshade.errors import InputError
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.tokens import Source, Token
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Source, Token
 from batchshade.frontend.python.library import TYPES, public_names
 from batchshade.frontend.python.terms import Output, OutputMark, Term
 from batchshade.types import FLOAT, INT, STRING, UNSIZED, VOID, Type

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batchshade.errors import did_you_mean
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal, zero
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.scopes import GLOBAL_NAMES
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Node, Variable, reference
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import UNKNOWN, compare_with_zero, literal, zero
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.scopes import GLOBAL_NAMES
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Node, Variable, reference
 from batchshade.frontend.python.definition import Definition
 from batchshade.frontend.python.terms import Term
 from batchshade.frontend.python.values import ANY_LIST, Values, holding

@@ -11,12 +11,12 @@ from typing import Any
 
 from batchshade.errors import InputError
 from batchshade.frontend.builder import RESERVED_NAMES
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import UNKNOWN, zero
-from batchshade.frontend.osl.report import Invalid, line_of
-from batchshade.frontend.osl.scopes import WRITABLE_GLOBALS
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Node, Variable, reference
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import UNKNOWN, zero
+from batchshade.frontend.core.report import Invalid, line_of
+from batchshade.frontend.core.scopes import WRITABLE_GLOBALS
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Node, Variable, reference
 from batchshade.frontend.python.definition import Annotation, Definition
 from batchshade.frontend.python.statements import Body, Statements
 from batchshade.frontend.python.values import fit

@@ -10,11 +10,11 @@ from functools import cache
 import numpy as np
 
 from batchshade.frontend import osl
+from batchshade.frontend.core.report import Report
+from batchshade.frontend.core.scopes import Names
+from batchshade.frontend.core.tokens import tokenise
 from batchshade.frontend.osl.check import declare_library
 from batchshade.frontend.osl.parse import parse
-from batchshade.frontend.osl.report import Report
-from batchshade.frontend.osl.scopes import Names
-from batchshade.frontend.osl.tokens import tokenise
 from batchshade.stdlib import OPS
 from batchshade.types import BASIC_TYPES, CLOSURE
 

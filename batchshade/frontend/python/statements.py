@@ -9,12 +9,12 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import SCALARS, UNKNOWN, compare_with_zero, literal
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.scopes import GLOBAL_NAMES
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Node, Operation, Reference, Series, Variable, reference
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import SCALARS, UNKNOWN, compare_with_zero, literal
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.scopes import GLOBAL_NAMES
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Node, Operation, Reference, Series, Variable, reference
 from batchshade.frontend.python.calls import Calls
 from batchshade.frontend.python.expressions import Frame
 from batchshade.frontend.python.values import ANY_TUPLE, fit, fitted, held_by, holding, joined

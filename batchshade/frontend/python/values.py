@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.check import MAX_STRUCT_MEMBERS
-from batchshade.frontend.osl.check_expressions import ExpressionChecker
-from batchshade.frontend.osl.conversions import (
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import (
     SCALARS,
     UNKNOWN,
     assignable,
@@ -18,9 +16,11 @@ from batchshade.frontend.osl.conversions import (
     literal,
     wider,
 )
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Aggregate, Constant, Node, Series, Variable, reference
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Aggregate, Constant, Node, Series, Variable, reference
+from batchshade.frontend.osl.check import MAX_STRUCT_MEMBERS
+from batchshade.frontend.osl.check_expressions import ExpressionChecker
 from batchshade.frontend.python import library
 from batchshade.types import CLOSURE, FLOAT, INT, MATRIX, STRING, UNSIZED, VECTOR, VOID, Type
 

@@ -8,10 +8,10 @@ from functools import cache
 from typing import Unpack
 
 from batchshade.frontend import osl
+from batchshade.frontend.core.generate import generate
+from batchshade.frontend.core.report import Report
 from batchshade.frontend.osl import syntax
-from batchshade.frontend.osl.generate import generate
 from batchshade.frontend.osl.preprocessor import as_text
-from batchshade.frontend.osl.report import Report
 from batchshade.frontend.rsl.check import Definitions, check
 from batchshade.frontend.rsl.environment import Environment
 from batchshade.frontend.rsl.lights import check_light

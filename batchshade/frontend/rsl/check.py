@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from batchshade.frontend.osl import syntax, typed
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import UNKNOWN, literal, zero
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Function, Node, Variable, reference
+from batchshade.frontend.osl import syntax
 from batchshade.frontend.osl.check_expressions import is_list
-from batchshade.frontend.osl.conversions import UNKNOWN, literal, zero
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Function, Node, Variable, reference
 from batchshade.frontend.rsl import syntax as rsl
 from batchshade.frontend.rsl.check_expressions import function_key
 from batchshade.frontend.rsl.check_statements import Routine, Statements, block

@@ -7,18 +7,18 @@ from collections.abc import Callable
 from functools import reduce
 
 from batchshade.errors import did_you_mean
-from batchshade.forks import cached_property
-from batchshade.frontend.osl import typed
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import convert, literal
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Function, Node, Series, Variable, reference
 from batchshade.frontend.osl.check_builtins import conversions_in
-from batchshade.frontend.osl.conversions import convert, literal
-from batchshade.frontend.osl.report import Invalid
 from batchshade.frontend.osl.syntax import Expression
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Function, Node, Series, Variable, reference
 from batchshade.frontend.rsl.check_expressions import CHANNEL, Expressions, function_key
 from batchshade.frontend.rsl.closures import SCATTERS
 from batchshade.frontend.rsl.details import variable_of
 from batchshade.frontend.rsl.environment import LIGHT, Message
+from batchshade.support.forks import cached_property
 from batchshade.types import CLOSURE, COLOR, FLOAT, INT, STRING, VECTOR, VOID, Type
 
 # These are the same in both languages.

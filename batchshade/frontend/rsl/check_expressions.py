@@ -7,15 +7,16 @@ from collections.abc import Mapping, Sequence
 
 from batchshade.errors import did_you_mean
 from batchshade.frontend import osl
-from batchshade.frontend.osl import overloads, syntax, typed
+from batchshade.frontend.core import overloads, typed
+from batchshade.frontend.core.conversions import SCALARS, UNKNOWN, convert, literal
+from batchshade.frontend.core.operators import ARITHMETIC, BINARY
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.scopes import Scopes
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Function, Node, Variable
+from batchshade.frontend.osl import syntax
 from batchshade.frontend.osl.check import Checker
-from batchshade.frontend.osl.conversions import SCALARS, UNKNOWN, convert, literal
-from batchshade.frontend.osl.operators import ARITHMETIC, BINARY
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.scopes import Scopes
 from batchshade.frontend.osl.syntax import Expression
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Function, Node, Variable
 from batchshade.frontend.rsl.details import variable_of
 from batchshade.frontend.rsl.environment import Environment
 from batchshade.ir.oso_values import float32

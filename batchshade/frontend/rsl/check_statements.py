@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from batchshade.frontend.osl import syntax, typed
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import UNKNOWN, compare_with_zero, literal
+from batchshade.frontend.core.report import Invalid
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Choice, Constant, Node, Operation, Series, Variable, reference
+from batchshade.frontend.osl import syntax
 from batchshade.frontend.osl.check import Frame
-from batchshade.frontend.osl.conversions import UNKNOWN, compare_with_zero, literal
-from batchshade.frontend.osl.report import Invalid
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Choice, Constant, Node, Operation, Series, Variable, reference
 from batchshade.frontend.rsl.check_calls import Calls
 from batchshade.frontend.rsl.environment import LIGHT
 from batchshade.frontend.rsl.lights import Light

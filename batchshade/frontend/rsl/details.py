@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.report import Invalid, Report
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Node, Variable
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Node, Variable
 
 
 def variable_of(target: Node) -> Variable | None:

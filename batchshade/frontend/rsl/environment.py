@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from batchshade.forks import cached_property
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import convert, literal
-from batchshade.frontend.osl.report import Report
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Node, Variable, reference
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import convert, literal
+from batchshade.frontend.core.report import Report
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Node, Variable, reference
 from batchshade.frontend.rsl.details import Details
 from batchshade.frontend.rsl.lights import Light
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum
+from batchshade.support.forks import cached_property
 from batchshade.types import COLOR, FLOAT, GLOBALS, INT, POINT, VECTOR, VOID, Type
 
 INTERPOLATED = (Metadatum("interpolated", INT, (1,)),)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from batchshade.errors import InputError
-from batchshade.frontend.osl import typed
-from batchshade.frontend.osl.conversions import literal
-from batchshade.frontend.osl.tokens import Token
-from batchshade.frontend.osl.typed import Constant, Node, Variable, reference
+from batchshade.frontend.core import typed
+from batchshade.frontend.core.conversions import literal
+from batchshade.frontend.core.tokens import Token
+from batchshade.frontend.core.typed import Constant, Node, Variable, reference
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Program, Symbol
 from batchshade.types import POINT, STRING, VOID

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from batchshade.frontend.core.report import Invalid, Report
+from batchshade.frontend.core.tokens import Token
 from batchshade.frontend.osl import syntax
 from batchshade.frontend.osl.cursor import Cursor
 from batchshade.frontend.osl.parse import Parser
-from batchshade.frontend.osl.report import Invalid, Report
 from batchshade.frontend.osl.syntax import Block, Expression, Jump, Node
-from batchshade.frontend.osl.tokens import Token
 from batchshade.frontend.rsl.syntax import Declaration, Function, LightBlock
 from batchshade.ir.oso_values import float32
 from batchshade.types import UNSIZED

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.forks import lock_that_forks_wait_for
 from batchshade.lanes import Bool, Depends, Float, Service, Vec, ask
 from batchshade.lanes.host import Column
 from batchshade.stdlib.formatting import to_bytes
@@ -15,6 +14,7 @@ from batchshade.stdlib.interning import text_of
 from batchshade.stdlib.lookups import positions_by_number
 from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.stdlib.values import Str
+from batchshade.support.forks import lock_that_forks_wait_for
 
 _STEP = 1e-3  # of the finite differences, in points
 

@@ -29,8 +29,8 @@ from batchshade.lanes import (
 from batchshade.stdlib.exponential import exp
 from batchshade.stdlib.geometry import length, normalize
 from batchshade.stdlib.matrix import transform_point
-from batchshade.stdlib.texture.footprints import MOST_ASPECT, SHORTEST, Levels, Pair, ellipse, limited, resolved
-from batchshade.stdlib.texture.layout import DIRECTORY, MOST_CHANNELS, Header, Wrap
+from batchshade.stdlib.texture.footprints import MAX_ASPECT, SHORTEST, Levels, Pair, ellipse, limited, resolved
+from batchshade.stdlib.texture.layout import DIRECTORY, MAX_CHANNELS, Header, Wrap
 from batchshade.stdlib.texture.probes import Axis, Interpolation, Sum, View, probe, wrapped
 from batchshade.stdlib.trigonometry import asin, atan2
 from batchshade.stdlib.values import Matrix
@@ -56,7 +56,7 @@ def image(view: View, channels: int, how: How, s: Float, t: Float, width: Pair, 
     # Probes closer together than half a texel add nothing.
     half_texels = 2 * maximum(*view.size()).to_float()
     is_thin = levels.is_magnified & (minor * half_texels < 1)
-    aspect = select(is_thin, clamp(major * half_texels, 1, MOST_ASPECT), aspect)
+    aspect = select(is_thin, clamp(major * half_texels, 1, MAX_ASPECT), aspect)
     count = fma(aspect, 2, -1).to_int()
 
     def add_probe(position: Float, state: tuple[Sum, Float]) -> tuple[Sum, Float]:
@@ -131,7 +131,7 @@ def _fade_to_pole(view: View, level: Int, t: Float, weight: Float, total: Sum) -
     is_south = t * height >= 1
     nearness = clamp(1 - select(is_south, 1 - t, t) * height, 0, 1)
     share = weight * nearness * nearness
-    pole = view.word(Header.POLES) + (2 * level + is_south.to_int()) * MOST_CHANNELS
+    pole = view.word(Header.POLES) + (2 * level + is_south.to_int()) * MAX_CHANNELS
     sums = tuple(fma(gather(DIRECTORY, pole + c).as_float(), share, each) for c, each in enumerate(total.channels))
     return weight - share, total._replace(channels=sums)
 

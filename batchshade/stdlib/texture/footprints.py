@@ -8,7 +8,7 @@ from typing import NamedTuple
 from batchshade.lanes import Bool, Float, Int, clamp, fma, loop, maximum, minimum, outlined, select, sqrt
 from batchshade.stdlib.texture.probes import Interpolation, Sum
 
-MOST_ASPECT = 32
+MAX_ASPECT = 32
 SHORTEST = 1e-8
 _LONGEST = 1000
 
@@ -45,9 +45,9 @@ def ellipse(dx: Pair, dy: Pair, blur: Pair | None) -> Ellipse:
 def limited(major: Float, minor: Float) -> tuple[Float, Float, Float]:
     """The axes and their ratio. Too thin an ellipse gets a little shorter and a little wider."""
     aspect = major / minor
-    halfway = 0.5 * fma(minor, MOST_ASPECT, major)
-    major, minor = select(aspect > MOST_ASPECT, (halfway, halfway / MOST_ASPECT), (major, minor))
-    return major, minor, clamp(aspect, 1, MOST_ASPECT)
+    halfway = 0.5 * fma(minor, MAX_ASPECT, major)
+    major, minor = select(aspect > MAX_ASPECT, (halfway, halfway / MAX_ASPECT), (major, minor))
+    return major, minor, clamp(aspect, 1, MAX_ASPECT)
 
 
 class Levels(NamedTuple):

@@ -9,7 +9,7 @@ from batchshade.stdlib.call import Call
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op
 from batchshade.stdlib.texture.names import square_at
-from batchshade.stdlib.texture.reach import textures_of
+from batchshade.stdlib.texture.renderer_textures import textures_of
 from batchshade.types import INT, STRING, Type
 
 

@@ -18,7 +18,7 @@ TILE = 1 << TILE_BITS
 BORDER = 3
 STRIDE = TILE + BORDER
 TILE_WORDS = STRIDE * STRIDE
-MOST_CHANNELS = 4
+MAX_CHANNELS = 4
 
 # A page table's entry is the tile's place in TEXELS, or this, or the complement of an error message's id.
 NOT_LOADED = 0

@@ -18,7 +18,7 @@ from batchshade.stdlib.texture.layout import DIRECTORY, HOLE, NOT_LOADED, Choice
 from batchshade.stdlib.texture.names import Square, square_at
 from batchshade.stdlib.texture.options import OUTPUTS, Options
 from batchshade.stdlib.texture.probes import Sum, View
-from batchshade.stdlib.texture.reach import textures_of
+from batchshade.stdlib.texture.renderer_textures import textures_of
 from batchshade.stdlib.values import Str, assemble
 from batchshade.types import INT, STRING
 

@@ -9,7 +9,7 @@ from batchshade.lanes import Depends, Float, Int, Service, Value, Vec, ask, clam
 from batchshade.lanes.host import Column
 from batchshade.stdlib.call import Call, Ref
 from batchshade.stdlib.table import Operand, call_op
-from batchshade.stdlib.texture.reach import textures_of
+from batchshade.stdlib.texture.renderer_textures import textures_of
 from batchshade.stdlib.values import Str, assemble, scalar_class, scalars_of
 from batchshade.types import FLOAT, INT, POINT, STRING, Type
 

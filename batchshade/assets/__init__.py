@@ -1,0 +1,1 @@
+"""Each format of image and mesh, read and written in one place."""

@@ -1,0 +1,46 @@
+"""What a mesh file is read into, and the checks on all geometry."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchshade.errors import InputError, Location
+
+# The square of a distance must fit a float32, and the place of any word in the tracer's table an int32.
+LARGEST, MAX_TRIANGLES = 1e15, 50_000_000
+MAX_FILE_BYTES = 8 << 30
+
+
+class Part(NamedTuple):
+    """`names` are its own and then those of what holds it. `faces` has three vertex numbers to a row.
+
+    `normals` and `uvs` have a value for each corner of each face, which is zero where the file gives none.
+    """
+
+    names: tuple[str, ...]
+    material: str
+    vertices: NDArray[np.floating]
+    faces: NDArray[np.integer]
+    normals: NDArray[np.floating]
+    uvs: NDArray[np.floating]
+    first_without_uvs: Location | None
+
+
+def bounds(corners: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least and the most of each triangle's three corners. `min(axis=1)` takes many times as long."""
+    a, b, c = corners.swapaxes(0, 1)
+    return np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+
+
+def check_numbers(what: str, rows: NDArray[Any]) -> None:
+    if not (is_good := abs(rows) <= LARGEST).all():
+        row = is_good.reshape(len(rows), -1).all(axis=1).argmin()
+        raise InputError(f"{what} must be finite and at most {LARGEST:g}, and row {row} is not")
+
+
+def check_triangles(what: str, count: int) -> None:
+    if count > MAX_TRIANGLES:
+        raise InputError(f"{what} has more triangles than the limit of {MAX_TRIANGLES:,}")

@@ -1,0 +1,1 @@
+"""From an SSA function to LLVM IR, for CPUs and GPUs."""

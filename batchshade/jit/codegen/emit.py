@@ -1,0 +1,286 @@
+"""Emits a function's control flow, for a packet of lanes at a time.
+
+Uniform values are scalars and uniform branches are real branches. Under a varying branch a mask says which lanes are
+active. The others go on computing garbage, which is harmless, as every primitive is safe on any input; only a jump
+blends, into its target's results. Running with an empty mask is safe everywhere but round a loop, so any other test
+for one is there to save time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from batchshade.jit.codegen.abi import Word
+from batchshade.jit.codegen.code import Operand, number
+from batchshade.jit.codegen.emit_values import BLOCK, Unit, ValueEmitter
+from batchshade.lanes.builder import LOCAL_MEMORY_OPS
+from batchshade.lanes.graph import (
+    Ask,
+    Call,
+    Compound,
+    Function,
+    If,
+    Jump,
+    Loop,
+    Node,
+    Scope,
+    Statement,
+    free_values,
+    walk,
+)
+from batchshade.lanes.graph import size as statement_count
+
+WORTH_A_TEST = 10  # statements; a shorter stretch runs even if no lane needs it
+_ROUNDS_A_CHARGE = 256
+_MAX_LOOPS_COUNTED_FAST = 30
+_MAX_ACCESSES_IN_A_BLOCK = 40  # LLVM's time on a basic block grows with their square
+
+
+@dataclass
+class _Target:
+    label: str
+    slots: list[Operand]
+    mask: Operand  # a slot: the lanes that have arrived
+    loops_around: int
+    reached: bool = False
+
+
+class Emitter(ValueEmitter):
+    def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
+        super().__init__(unit, function, varying_params)
+        self.pause = self.code.label()
+        self._targets: dict[Compound, _Target] = {}
+        self._resume = self.pause  # where the nearest lanes are waiting, for when the active ones run out
+        self._rounds: Operand | None = None
+        self._counted_loops = 0
+        self._may_be_empty = False
+        self._depth = 0
+
+    def body(self) -> bool:
+        """False if the function never ends."""
+        self._block(self.function.body)
+        return not (self.function.body and isinstance(self.function.body[-1], Loop))
+
+    def _block(self, block: Sequence[Statement]) -> None:
+        for index, statement in enumerate(block):
+            if self._may_be_empty and (_is_long(block, index) or _needs_a_lane([statement])):
+                self._stop_if_empty()
+            self._split_if_long()
+            if self._is_invariant(statement):
+                self._hoist(statement)
+            else:
+                self._statement(statement)
+
+    def _statement(self, statement: Statement) -> None:
+        match statement:
+            case Node():
+                self.values[statement] = self._node(statement)
+            case Call():
+                self._call(statement)
+            case Ask():
+                self._foreign(statement)
+            case Jump():
+                self._jump(statement)
+            case If():
+                self._branch(statement)
+            case Scope():
+                self._scope(statement)
+            case Loop():
+                self._loop(statement)
+
+    def _is_invariant(self, statement: Statement) -> bool:
+        if self.code.lines is self.before or isinstance(statement, Jump | If | Loop):
+            return False
+        if isinstance(statement, Node) and statement.op in LOCAL_MEMORY_OPS:
+            return False
+        reads: Sequence[Node] | set[Node] = statement.args
+        if isinstance(statement, Scope):
+            if statement.escapes or statement.pinned:
+                return False
+            reads = free_values(statement)
+        if not all(node.op == "const" or node in self.invariant for node in reads):
+            return False
+        return not self._depth or not _needs_a_lane([statement])
+
+    def _hoist(self, statement: Statement) -> None:
+        state = self.mask, self._may_be_empty
+        self.mask, self._may_be_empty = self.all_on, False
+        with self.code.writing_to(self.before):
+            self._split_if_long()
+            self._statement(statement)
+        self.invariant.update((statement,) if isinstance(statement, Node) else statement.results)  # type: ignore[attr-defined]
+        self.mask, self._may_be_empty = state
+
+    def _split_if_long(self) -> None:
+        """With a test that LLVM cannot remove."""
+        if self.code.accesses_in_block > _MAX_ACCESSES_IN_A_BLOCK:
+            self.pause_unless_fuelled()
+
+    def pause_unless_fuelled(self) -> None:
+        fuel = self.code.load("i64", self.word(Word.FUEL), "volatile")
+        self.code.continue_if(self.code.compare("sge", fuel, 0), self.pause, likely=True)
+
+    def _stop_if_empty(self) -> None:
+        self.code.continue_if(self.code.any(self.mask), self._resume)
+        self._may_be_empty = False
+
+    def _nested(self, block: Sequence[Statement], resume: str) -> None:
+        outer, self._resume = self._resume, resume
+        self._depth += 1
+        self._block(block)
+        self._depth -= 1
+        self._resume = outer
+
+    def _branch(self, branch: If) -> None:
+        code, condition, onward = self.code, self.operand(branch.args[0]), self.code.label()
+        mask, may_be_empty = self.mask, self._may_be_empty
+        if branch.args[0] in self.varying:
+            self.mask, self._may_be_empty = code.binary("and", mask, condition), True
+            staying = code.binary("and", mask, code.binary("xor", condition, -1))
+            if len(branch.body) == 1 and isinstance(jump := branch.body[0], Jump):
+                # Lanes that stay will write the results again, or never read them, so the blend need not wait.
+                self._jump_masked(jump, mask, onward)
+            else:
+                self._nested(branch.body, onward)
+            mask, may_be_empty = staying, True
+        else:
+            code.continue_if(condition, onward)
+            self._nested(branch.body, self._resume)
+        code.place(onward)
+        self.mask, self._may_be_empty = mask, may_be_empty
+
+    def _open(self, compound: Compound) -> _Target:
+        slots = [self.code.slot(self._type(result)) for result in compound.results]
+        self._targets[compound] = _Target(self.code.label(), slots, self.code.slot(self.mask.type), self._loops)
+        return self._targets[compound]
+
+    def _arrive(self, compound: Compound) -> None:
+        target = self._targets[compound]
+        self.code.place(target.label)
+        for result, slot in zip(compound.results, target.slots, strict=True):
+            self.values[result] = self.code.load(self._type(result), slot)
+        if any(outer in self.divergent for outer in compound.escapes):
+            self.mask, self._may_be_empty = self.code.load(self.mask.type, target.mask), True
+
+    def _scope(self, scope: Scope) -> None:
+        code, target, entry = self.code, self._open(scope), (self.mask, self._may_be_empty)
+        if scope in self.divergent:
+            code.store(code.constant("b", False, True), target.mask)
+            for result, slot in zip(scope.results, target.slots, strict=True):
+                code.store(number(self._type(result), 0), slot)
+        self._nested(scope.body, target.label if scope in self.divergent else self._resume)
+        self.mask, self._may_be_empty = entry
+        self._arrive(scope)
+
+    def _loop(self, loop: Loop) -> None:
+        self._open(loop)
+        self._go(loop, loop.args)
+        self._arrive(loop)
+        self._may_be_empty = False
+        self._loops += 1
+        self._nested(loop.body, self._resume)
+        self._loops -= 1
+
+    def _jump(self, jump: Jump) -> None:
+        compound = jump.target
+        if isinstance(compound, Loop):
+            if self._may_be_empty:
+                self._stop_if_empty()
+            self._spend_fuel()
+        if compound in self.divergent:
+            self._jump_masked(jump, self.mask, self._resume)
+        else:
+            self._go(compound, jump.args)
+
+    def _jump_masked(self, jump: Jump, written: Operand, onward: str) -> None:
+        code, target = self.code, self._targets[jump.target]
+        is_first = not target.reached and self._loops == target.loops_around
+        for arg, slot in zip(jump.args, target.slots, strict=True):
+            value = self.operand(arg, True)
+            code.store(value if is_first else code.blend(written, value, code.load(value.type, slot)), slot)
+        code.store(code.binary("or", code.load(self.mask.type, target.mask), self.mask), target.mask)
+        target.reached = True
+        code.goto(onward)
+
+    def _spend_fuel(self) -> None:
+        """Counts rounds in a register, since a counter in memory would be the slowest chain of a short loop."""
+        code = self.code
+        if self._rounds is None:
+            self._rounds = code.slot("i32")
+            code.slots.append(f"store i32 0, {self._rounds}")
+        self._counted_loops += 1
+        # LLVM's time grows with the cube of the loops that share a counter in a register.
+        how = "volatile" if self._counted_loops > _MAX_LOOPS_COUNTED_FAST else ""
+        rounds = code.binary("add", code.load("i32", self._rounds, how), 1)
+        code.store(rounds, self._rounds, how)
+        onward, charge = code.label(), code.label()
+        code.branch(
+            code.compare("ne", code.binary("and", rounds, _ROUNDS_A_CHARGE - 1), 0), onward, charge, likely=True
+        )
+        code.place(charge)
+        code.branch(code.compare("sge", self._charge(), 0), onward, self.pause)
+        code.place(onward)
+
+    def _charge(self) -> Operand:
+        """Gives the fuel left."""
+        fuel = self.code.binary("sub", self.code.load("i64", self.word(Word.FUEL), "volatile"), _ROUNDS_A_CHARGE)
+        self.code.store(fuel, self.word(Word.FUEL), "volatile")
+        return fuel
+
+    def _go(self, compound: Compound, args: Sequence[Node]) -> None:
+        """Every lane that will get there goes now."""
+        target = self._targets[compound]
+        for arg, result, slot in zip(args, compound.results, target.slots, strict=True):
+            self.code.store(self.operand(arg, result in self.varying), slot)
+        self.code.store(self.mask, target.mask)
+        self.code.goto(target.label)
+
+    def _call(self, call: Call) -> None:
+        code = self.code
+        name, result_type, types = _outline(
+            type(self), self.unit, call.function, tuple(arg in self.varying for arg in call.args)
+        )
+        args = ", ".join(map(str, [BLOCK, self.mask, *map(self.operand, call.args)]))
+        returned = code.value(result_type, f"call fastcc {result_type} @{name}({args})")
+        for index, (result, type_) in enumerate(zip(call.results, types, strict=True)):
+            value = code.value(type_, f"extractvalue {returned}, {index}")
+            self.values[result] = code.widened(value) if result in self.varying else value
+
+
+def _outline(
+    emitter_type: type[Emitter], unit: Unit, function: Function, varies: tuple[bool, ...]
+) -> tuple[str, str, list[str]]:
+    """The name of the function for these kinds of argument, the type that it returns, and that type's members."""
+    if (function, varies) in unit.outlined:
+        return unit.outlined[function, varies]
+    emitter = emitter_type(unit, function, [param for param, flag in zip(function.params, varies, strict=True) if flag])
+    code = emitter.code
+    types = [code.type_of(result.kind, result in emitter.varying) for result in function.results]
+    name, result_type = f"library{len(unit.outlined)}", f"{{{', '.join(types)}}}"
+    unit.outlined[function, varies] = name, result_type, types
+    for index, (param, flag) in enumerate(zip(function.params, varies, strict=True)):
+        emitter.values[param] = Operand(code.type_of(param.kind, flag), f"%a{index}")
+    mask = emitter.mask = Operand(emitter.mask.type, "%mask")
+    if emitter.body():
+        returned = Operand(result_type, "poison")
+        for index, result in enumerate(function.results):
+            returned = code.value(result_type, f"insertvalue {returned}, {emitter.operand(result)}, {index}")
+        code.do(f"ret {returned}")
+    code.place(emitter.pause)
+    code.do(f"ret {result_type} zeroinitializer")
+    params = ", ".join(map(str, [BLOCK, mask, *(emitter.values[param] for param in function.params)]))
+    code.finish(f"internal fastcc {result_type} @{name}({params})", emitter.before, code.lines)
+    return name, result_type, types
+
+
+def _is_long(block: Sequence[Statement], start: int) -> bool:
+    return statement_count(block[start : start + WORTH_A_TEST]) >= WORTH_A_TEST
+
+
+def _needs_a_lane(block: Sequence[Statement]) -> bool:
+    """A loop that no lane has reached may never end, and a foreign function may not expect garbage."""
+    return any(
+        isinstance(each, Loop | Ask) or (isinstance(each, Call) and _needs_a_lane(each.function.body))
+        for each in walk(block)
+    )

@@ -1,0 +1,233 @@
+"""Emits the statements that compute values: primitives, gathers, local arrays, records and foreign calls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from batchshade.jit.codegen.abi import Resources, Word
+from batchshade.jit.codegen.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
+from batchshade.jit.codegen.instructions import Instructions
+from batchshade.jit.codegen.rows import ROW_WORDS, Row, read_rows, rows_in
+from batchshade.lanes.bounds import bounds
+from batchshade.lanes.builder import LOCAL_MEMORY_OPS
+from batchshade.lanes.foreign import Foreign
+from batchshade.lanes.graph import (
+    Ask,
+    Function,
+    LocalArray,
+    Node,
+)
+from batchshade.lanes.host import Buffer, Table
+from batchshade.lanes.primitives import ACROSS_LANES
+from batchshade.runtime.tape import LANE_BITS, Field, Layout
+from batchshade.uniformity.analysis import Uniformity
+
+BLOCK = Operand("ptr", "%block")
+_MAX_PERMUTED = 32
+
+
+@dataclass
+class Unit:
+    """What the functions of one module share."""
+
+    module: Module
+    resources: Resources
+    outlined: dict[tuple[Function, tuple[bool, ...]], tuple[str, str, list[str]]] = field(default_factory=dict)
+
+
+class ValueEmitter:
+    instructions = Instructions
+
+    def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
+        self.unit, self.function, self.width = unit, function, unit.module.width
+        self.code = self.instructions(unit.module)
+        analysis = Uniformity(function, varying_params)
+        # With one lane, everything is uniform and every branch is real.
+        self.varying, self.divergent = (analysis.varying, analysis.divergent) if self.width > 1 else ({}, {})
+        self.values: dict[Node, Operand] = {}
+        # Values that are the same for the whole launch, and the code that computes them before the first packet.
+        self.invariant: set[Node] = set()
+        self.before: list[str] = []
+        self.all_on = self.mask = self.code.constant("b", True, self.width > 1)
+        self._widened: dict[Node, Operand] = {}
+        self._words: dict[tuple[str, int], Operand] = {}
+        self._rows = rows_in(function.body) if self.width > 1 else {}
+        self._loops = 0
+
+    def word(self, index: int) -> Operand:
+        return self.code.at(BLOCK, "i64", index)
+
+    def once(self, type_: str, index: int) -> Operand:
+        """A word of the block that stays the same for the launch."""
+        if (type_, index) not in self._words:
+            with self.code.writing_to(self.code.slots):  # first of all, where it is in reach of every use
+                self._words[type_, index] = self.code.load(type_, self.word(index))
+        return self._words[type_, index]
+
+    def operand(self, node: Node, as_vector: bool = False) -> Operand:
+        if node.op == "const":
+            return self.code.constant(node.kind, node.data, as_vector)
+        if not as_vector or node in self.varying:
+            return self.values[node]
+        if node not in self.invariant:
+            return self.code.widened(self.values[node])
+        if node not in self._widened:
+            with self.code.writing_to(self.before):
+                self._widened[node] = self.code.widened(self.values[node])
+        return self._widened[node]
+
+    def _type(self, node: Node) -> str:
+        return self.code.type_of(node.kind, node in self.varying)
+
+    def _node(self, node: Node) -> Operand:
+        code, op, varies = self.code, node.op, node in self.varying
+        if op == "record":
+            return self._record(node)
+        if op in LOCAL_MEMORY_OPS:
+            return self._local_array(node)
+        if op == "gather":
+            return self._gather(node)
+        if op in ACROSS_LANES:
+            x = self.operand(node.args[0])
+            if not lanes_of(x.type):
+                return x
+            return (
+                code.lane(x, i32(0))
+                if op == "some_lane"
+                else code.binary("xor", code.any(code.binary("xor", x, -1)), -1)
+            )
+        if op == "pick":
+            index, choices = self.operand(node.args[0]), node.args[1:]
+            if node.kind != "b" and all(choice.op == "const" for choice in choices):
+                return code.look_up(
+                    code.type_of(node.kind, False), [choice.data for choice in choices], index, _most(node.args[0])
+                )
+            as_vectors = any(choice in self.varying for choice in choices)
+            return code.pick(index, [self.operand(choice, as_vectors) for choice in choices])
+        args = [self.operand(arg, varies and not (op == "select" and at == 0)) for at, arg in enumerate(node.args)]
+        return code.primitive(op, args, [arg.data if arg.op == "const" else None for arg in node.args])
+
+    def _gather(self, node: Node) -> Operand:
+        row = self._rows.get(node)
+        is_in_registers = isinstance(node.data, Table) and len(node.data.values) <= _MAX_PERMUTED
+        if row is None or node not in self.varying or is_in_registers:
+            return self._gather_at(node, self.operand(node.args[0]))
+        if node not in self.values:
+            self._gather_row(node, row)
+        return self.values[node]
+
+    def _gather_at(self, node: Node, index: Operand) -> Operand:
+        code, source = self.code, node.data
+        if isinstance(source, Table):
+            return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index, _most(node.args[0]))
+        at = self._buffer_word(source)
+        last = code.binary("sub", self.once("i32", at + 1), 1)
+        index = code.intrinsic("umin", index, code.widened(last) if lanes_of(index.type) else last)
+        return code.gather("i32", self.once("ptr", at), index)
+
+    def _gather_row(self, node: Node, row: Row) -> None:
+        code, source, element = self.code, node.data, self.code.type_of(node.kind, False)
+        if isinstance(source, Table):
+            padded = [*source.values.tolist(), *[source.values[-1]] * ROW_WORDS]
+            words, length = code.module.table(element, padded), i32(len(padded))
+        else:
+            words, length = self.once("ptr", at := self._buffer_word(source)), self.once("i32", at + 1)
+        columns = read_rows(code, words, length, code.binary("add", self.operand(row.base), row.start), self.mask)
+        self.values.update({each: code.cast("bitcast", columns[at], element) for each, at in row.places.items()})
+
+    def _buffer_word(self, buffer: Buffer) -> int:
+        resources = self.unit.resources
+        return resources.buffers.setdefault(buffer, resources.block_length)
+
+    def _foreign(self, ask: Ask) -> None:
+        """Calls the function for each active lane in turn, or once if all its arguments are uniform."""
+        code, foreign = self.code, ask.service.static[0]
+        assert isinstance(foreign, Foreign)
+        function = code.load("ptr", self.once("ptr", self._buffer_word(foreign.buffer)))
+        varies, count = ask.results[0] in self.varying, len(ask.results) - 1
+        args, written = [self.operand(arg, varies) for arg in ask.args], code.slot("float", max(1, count))
+        slots = [code.slot(self._type(result)) for result in ask.results]
+        for result, slot in zip(ask.results, slots, strict=True):
+            code.store(number(self._type(result), 0), slot)
+
+        def call(lane: Operand) -> None:
+            for index in range(count):
+                code.store(number("float", 0), code.at(written, "float", index))
+            scalars = [code.lane(arg, lane) if varies else arg for arg in args]
+            returned = code.value("i32", f"call i32 {function.text}({', '.join(map(str, [*scalars, written]))})")
+            values = [returned, *(code.load("float", code.at(written, "float", index)) for index in range(count))]
+            for value, slot in zip(values, slots, strict=True):
+                code.store(value, code.at(slot, value.type, lane))
+
+        if varies:
+            active = code.bits(self.mask)
+            code.repeat(i32(self.width), lambda lane: code.either(code.lane(active, lane), lambda: call(lane)))
+        else:
+            call(i32(0))
+        for result, slot in zip(ask.results, slots, strict=True):
+            self.values[result] = code.load(self._type(result), slot)
+
+    def _array_base(self, array: LocalArray) -> Operand:
+        resources = self.unit.resources
+        if array not in resources.arrays:
+            resources.arrays[array] = resources.scratch_words
+            resources.scratch_words += array.length * self.width
+        return self.code.at(self.once("ptr", Word.SCRATCH), "i32", resources.arrays[array])
+
+    def _local_array(self, node: Node) -> Operand:
+        code, array, wide = self.code, node.data, self.width > 1
+        base, type_ = self._array_base(array), code.type_of(array.kind, wide)
+
+        def store(value: Operand, index: Operand) -> None:
+            pointer = code.at(base, type_, index)
+            code.store(code.blend(self.mask, value, code.load(type_, pointer)), pointer)
+
+        if node.op == "clear":
+            code.repeat(i32(array.length), lambda index: store(number(type_, 0), index))
+            return base
+        index = code.bounded(self.operand(node.args[0]), array.length)
+        if node.op == "load" and lanes_of(index.type):
+            return code.gather(element_of(type_), base, code.by_lane(index))
+        if node.op == "load":
+            code.count_access()
+            return code.load(type_, code.at(base, type_, index))
+        if lanes_of(index.type):
+            code.scatter(self.operand(node.args[1], True), base, code.by_lane(index), self.mask)
+        else:
+            store(self.operand(node.args[1], wide), index)
+        return base
+
+    def _claim(self, word: int, amount: int) -> Operand:
+        """Add to a counter in the block, and give what it was."""
+        before = self.code.load("i64", self.word(word))
+        self.code.store(self.code.binary("add", before, amount), self.word(word))
+        return before
+
+    def _record(self, node: Node) -> Operand:
+        """With no room left it writes over the start of the tape's spare end, and makes the kernel pause."""
+        code, layouts = self.code, self.unit.resources.layouts
+        layout = Layout.of(node, [arg in self.varying for arg in node.args], self.width)
+        capacity, length = self.once("i64", Word.TAPE_CAPACITY), self._claim(Word.TAPE_LENGTH, layout.length)
+        start = code.intrinsic("smin", length, capacity)
+        if self._loops:
+            code.either(
+                code.compare("sge", length, capacity), lambda: code.store(i64(-1), self.word(Word.FUEL), "volatile")
+            )
+        record = code.at(self.once("ptr", Word.TAPE), "i32", start)
+        code.store(i32(layouts.setdefault(layout, len(layouts))), record)
+        for place, arg in dict(zip(layout.fields, node.args, strict=True)).items():
+            if isinstance(place, Field):
+                code.store(self.operand(arg), code.at(record, "i32", place.offset))
+        handle = code.binary("shl", code.cast("trunc", start, "i32"), LANE_BITS)
+        return (
+            code.binary("or", code.widened(handle), numbers("i32", range(self.width)))
+            if node in self.varying
+            else handle
+        )
+
+
+def _most(index: Node) -> int:
+    """An upper bound on the index, as an unsigned number."""
+    low, high = bounds(index)
+    return high if low >= 0 else 2**32

@@ -1,0 +1,1 @@
+"""Running kernels: binding their arguments, and the driver that finishes every point."""

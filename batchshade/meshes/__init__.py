@@ -1,1 +1,0 @@
-"""Mesh files as arrays, for rendering and for baking."""

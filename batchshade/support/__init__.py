@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of shading: files, threads, forks and optional packages."""

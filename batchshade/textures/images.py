@@ -1,0 +1,57 @@
+"""A named texture, and the views that lookups have taken of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from batchshade.stdlib.texture.layout import Choice, Wrap
+from batchshade.support.forks import lock_for_each_process
+from batchshade.textures.files import File
+from batchshade.textures.pool import Pool
+from batchshade.textures.pyramids import Pyramid, Shelf
+from batchshade.textures.sources import CheckDeadline, Subimage, TextureError
+from batchshade.textures.views import Reading, View
+
+_WRAPS = {wrap.name.lower(): wrap for wrap in Wrap} | dict.fromkeys(
+    ("periodic_pow2", "periodic_sharedborder"), Wrap.PERIODIC
+)
+
+
+class Image:
+    def __init__(self, name: str, subimages: Sequence[Subimage], shelf: Shelf, file: File | None = None) -> None:
+        self.name, self.file = name, file
+        self.pyramids = [Pyramid(subimage, shelf) for subimage in subimages]
+        # The lookups and choices that it has been read with.
+        self.uses: set[tuple[str, Choice]] = set()
+        self._views: dict[tuple[Pyramid, Reading], View] = {}
+        self._lock = lock_for_each_process()
+
+    def view(
+        self, lookup: str, choice: Choice, working_space: str | None, pool: Pool, check_deadline: CheckDeadline
+    ) -> View:
+        if choice.first_channel < 0:
+            raise TextureError(f"it has no channel {choice.first_channel}")
+        pyramid = self._pyramid(choice)
+        converts = working_space and choice.colorspace not in ("", working_space)
+        conversion = (choice.colorspace, working_space) if working_space and converts else None
+        first_channel = min(choice.first_channel, pyramid.source.channels)
+        reading = Reading(first_channel, self._wraps(lookup, choice), conversion, lookup)
+        with self._lock():
+            if (pyramid, reading) not in self._views:
+                self._views[pyramid, reading] = View(self.name, pyramid, reading, pool, check_deadline)
+            self.uses.add((lookup, choice))
+            return self._views[pyramid, reading]
+
+    def _pyramid(self, choice: Choice) -> Pyramid:
+        for number, pyramid in enumerate(self.pyramids):
+            if pyramid.source.name == choice.subimage_name if choice.subimage_name else number == choice.subimage:
+                return pyramid
+        raise TextureError(f'it has no subimage "{choice.subimage_name or choice.subimage}"')
+
+    def _wraps(self, lookup: str, choice: Choice) -> tuple[Wrap, Wrap, Wrap]:
+        """A mode that is not known stands for the file's, as "default" does, and black if the file names none."""
+        if lookup == "environment":
+            return Wrap.PERIODIC, Wrap.CLAMP, Wrap.BLACK
+        own = [_WRAPS.get(each, Wrap.BLACK) for each in self.pyramids[0].source.text("wrapmodes").split(",")]
+        rwrap = _WRAPS.get(choice.rwrap, own[0]) if lookup == "texture3d" else Wrap.BLACK
+        return _WRAPS.get(choice.swrap, own[0]), _WRAPS.get(choice.twrap, own[-1]), rwrap

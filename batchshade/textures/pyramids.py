@@ -1,0 +1,134 @@
+"""Mip levels that can be read in any order: a source's own, or decoded and shrunk once and then kept."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from batchshade.support.forks import lock_for_each_process
+from batchshade.textures.sources import DTYPES, CheckDeadline, Level, Pixels, Subimage, TextureError
+
+_STRIP_VALUES = 1 << 19
+_STRIP_ROWS = 32  # a strip is a multiple of this, so that none decodes a file's tiles in part
+
+
+class Shelf:
+    """Keeps decoded levels: in memory up to a size, and beyond that in temporary files."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._held: weakref.WeakValueDictionary[int, Pixels] = weakref.WeakValueDictionary()
+        self._lock = lock_for_each_process()
+
+    def keep(self, shape: tuple[int, int, int], dtype: Any, strips: Iterable[Pixels]) -> Level:
+        height, width, channels = shape
+        with self._lock():
+            needed = height * width * channels * np.dtype(dtype).itemsize
+            fits = needed + sum(each.nbytes for each in self._held.values()) <= self.size
+            if fits:
+                pixels = np.empty(shape, dtype)
+                self._held[id(pixels)] = pixels
+        if not fits:
+            return Level(width, height, _TemporaryPixels(shape, dtype, strips).read)
+        top = 0
+        for strip in strips:
+            pixels[top : top + len(strip)] = strip
+            top += len(strip)
+        return Level(width, height, lambda rows, columns: pixels[rows, columns])
+
+
+class _TemporaryPixels:
+    """Open only while it is read, since there may be thousands."""
+
+    def __init__(self, shape: tuple[int, int, int], dtype: Any, strips: Iterable[Pixels]) -> None:
+        self.shape, self.dtype = shape, dtype
+        try:
+            descriptor, self.path = tempfile.mkstemp(prefix="batchshade-", suffix=".pixels")
+            weakref.finalize(self, _remove, self.path, os.getpid())
+            with open(descriptor, "wb") as file:
+                for strip in strips:
+                    file.write(np.ascontiguousarray(strip, dtype).data)
+        except OSError as error:
+            raise TextureError(f"its decoded pixels cannot be kept in a temporary file: {error.strerror}") from None
+
+    def read(self, rows: slice, columns: slice) -> Pixels:
+        try:
+            return np.array(np.memmap(self.path, self.dtype, "r", shape=self.shape)[rows, columns])
+        except (OSError, ValueError):
+            raise TextureError("the temporary file of its decoded pixels is gone") from None
+
+
+def _remove(path: str, owner: int) -> None:
+    if os.getpid() == owner and os.path.exists(path):
+        os.remove(path)
+
+
+class Pyramid:
+    def __init__(self, source: Subimage, shelf: Shelf) -> None:
+        self.source, self.shelf = source, shelf
+        self.width, self.height = source.data_window[2:]
+        self.is_volume = source.to_local is not None
+        # A file that was made as a texture with one level is meant to have no more.
+        is_complete = self.is_volume or (len(source.levels) == 1 and "textureformat" in source.metadata)
+        self.count = len(source.levels) if is_complete else max(self.width, self.height).bit_length()
+        self._kept: dict[int, Level | str] = {}
+        self._lock = lock_for_each_process()
+
+    def size(self, number: int) -> tuple[int, int]:
+        shift = 0 if self.is_volume else number
+        return max(1, self.width >> shift), max(1, self.height >> shift)
+
+    def level(self, number: int, check_deadline: CheckDeadline) -> Level:
+        given = self.source.levels[number] if number < len(self.source.levels) else None
+        if given and not given.is_sequential:
+            return given
+        with self._lock():
+            if number not in self._kept:
+                width, height = self.size(number)
+                try:
+                    source = given or self.level(number - 1, check_deadline)
+                    strips = (
+                        source.read(rows, slice(0, width)) if given else _shrunk(source, rows, width, height)
+                        for rows in self._strips(width, height, check_deadline)
+                    )
+                    shape = height, width, self.source.channels
+                    self._kept[number] = self.shelf.keep(shape, DTYPES[self.source.encoding], strips)
+                except TextureError as error:
+                    self._kept[number] = str(error)
+        kept = self._kept[number]
+        if isinstance(kept, str):
+            raise TextureError(kept)
+        return kept
+
+    def whole(self, number: int, check_deadline: CheckDeadline = lambda: None) -> Pixels:
+        level = self.level(number, check_deadline)
+        return level.read(slice(0, level.height), slice(0, level.width))
+
+    def _strips(self, width: int, height: int, check_deadline: CheckDeadline) -> Iterator[slice]:
+        rows = _STRIP_ROWS * max(1, _STRIP_VALUES // (_STRIP_ROWS * width * self.source.channels))
+        for top in range(0, height, rows):
+            check_deadline()
+            yield slice(top, min(top + rows, height))
+
+
+def _shrunk(finer: Level, rows: slice, width: int, height: int) -> Pixels:
+    """Bilinear samples at the new texels' centres, as OSL's texture system takes for a file with no levels."""
+    down = (np.arange(rows.start, rows.stop) + 0.5) * (finer.height / height) - 0.5
+    across = (np.arange(width) + 0.5) * (finer.width / width) - 0.5
+    top, bottom = int(down[0]), min(int(down[-1]) + 2, finer.height)
+    pixels = finer.read(slice(top, bottom), slice(0, finer.width))
+    with np.errstate(all="ignore"):
+        mixed = _sampled(_sampled(pixels, down - top, axis=0), across, axis=1)
+    return np.floor(mixed + 0.5) if pixels.dtype.kind == "u" else mixed
+
+
+def _sampled(pixels: Pixels, positions: Any, axis: int) -> Pixels:
+    before = positions.astype(np.intp)
+    share = (positions - before).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+    mixed: Pixels = pixels.take(before, axis) * (1 - share) + pixels.take(before + 1, axis, mode="clip") * share
+    return mixed

@@ -1,0 +1,141 @@
+"""A renderer's textures, by name."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from batchshade.errors import InputError, did_you_mean
+from batchshade.stdlib.texture.names import square_named
+from batchshade.textures.arrays import subimage_of
+from batchshade.textures.clouds import PointCloud, Written
+from batchshade.textures.files import File, close_files, subimages_in
+from batchshade.textures.images import Image
+from batchshade.textures.pool import Pool
+from batchshade.textures.pyramids import Shelf
+from batchshade.textures.snapshot import Snapshot, Square
+from batchshade.textures.sources import CheckDeadline, TextureError
+
+Path = str | os.PathLike[str]
+_MIN_BUDGET = 1 << 20
+
+
+class Textures:
+    """Image files, found as named or else under `search_paths`, and whatever is given with `textures[name] = ...`.
+
+    `budget` is in bytes. If `working_space` names an OpenColorIO colour space, a lookup's "colorspace" option converts
+    to it; otherwise that option changes nothing, as in OSL.
+    """
+
+    def __init__(
+        self, budget: int = 1 << 30, search_paths: Iterable[Path] | Path = (), working_space: str | None = None
+    ) -> None:
+        if not isinstance(budget, int | float | np.integer) or not _MIN_BUDGET <= budget < 2**63:
+            raise InputError(f"the texture budget must be a number of bytes, {_MIN_BUDGET} or more, not {budget!r}")
+        try:
+            folders = [search_paths] if isinstance(search_paths, str | os.PathLike) else search_paths
+            self.search_paths = [os.fsdecode(folder) for folder in folders]
+        except TypeError:
+            raise InputError(f"search_paths must be folders, not {search_paths!r:.60}") from None
+        if not isinstance(working_space, str | None):
+            raise InputError(f"working_space must be the name of a colour space, not {working_space!r:.60}")
+        self.budget, self.working_space = int(budget), working_space
+        # The last eighth is for page tables, and for pixels on their way in.
+        self.pool, self._shelf = Pool(self.budget * 3 // 4), Shelf(self.budget // 8)
+        self.clouds: dict[str, PointCloud] = {}
+        self.written = Written()
+        self._given: dict[str, Any] = {}
+        self._arrays: dict[str, Image] = {}
+        self._files: dict[str, Image] = {}
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """An image's array, a `Volume` or a `PointCloud`. Arrays are not copied: after changing one, give it again."""
+        if not isinstance(name, str):
+            raise InputError(f"a texture's name must be a string, not {name!r:.60}")
+        if isinstance(value, PointCloud):
+            self._arrays.pop(name, None)
+            self.clouds[name] = value
+        else:
+            self._arrays[name] = Image(name, [subimage_of(value)], self._shelf)
+            self.clouds.pop(name, None)
+        self._given[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._given:
+            raise InputError(f"no array was given as the texture '{name}'{did_you_mean(str(name), self._given)}")
+        return self._given[name]
+
+    def __delitem__(self, name: str) -> None:
+        self[name]
+        for each in (self._given, self._arrays, self.clouds):
+            each.pop(name, None)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the settings and the arrays, and loads its own tiles."""
+        return Textures, (self.budget, self.search_paths, self.working_space), None, None, iter(self._given.items())
+
+    def invalidate(self) -> None:
+        """Forget all that was loaded, and close the files. A file that changes on disk is noticed without this."""
+        self._files.clear()
+        close_files()
+        for name, value in list(self._given.items()):
+            self[name] = value
+
+    def take_written(self, name: str) -> PointCloud:
+        """The points that shaders have written to this cloud since it was last taken."""
+        return self.written.take(name)
+
+    def lease(self) -> contextlib.AbstractContextManager[object]:
+        """Held while a piece of a batch is shaded: the tiles that it is given stay in memory until then."""
+        return self.pool.lease()
+
+    def snapshot(self, check_deadline: CheckDeadline) -> Snapshot:
+        return Snapshot(self, check_deadline)
+
+    def opened(self, name: str) -> Image | None:
+        """What the name stood for when it was last used."""
+        return self._arrays.get(name) or self._files.get(name)
+
+    def image(self, name: str) -> Image:
+        if image := self._arrays.get(name):
+            return image
+        file = self._find(name)
+        known = self._files.get(name)
+        if known and known.file == file:
+            return known
+        self._files[name] = image = Image(name, subimages_in(file), self._shelf, file)
+        return image
+
+    def members(self, pattern: str) -> dict[Square, str]:
+        """The names in a UDIM set: of arrays, or else of the files in the first folder that has any."""
+        folder, base = os.path.split(pattern)
+
+        def among(names: Iterable[str], pattern: str, folder: str = "") -> dict[Square, str]:
+            squares = ((square_named(pattern, name), name) for name in sorted(names))
+            return {square: os.path.join(folder, name) for square, name in squares if square}
+
+        found = among(self._arrays, pattern)
+        for place in self._places(folder):
+            with contextlib.suppress(OSError, ValueError):
+                found = found or among(os.listdir(place or "."), base, place)
+        return found
+
+    def _places(self, name: str) -> list[str]:
+        return [name, *(os.path.join(folder, name) for folder in self.search_paths)]
+
+    def _find(self, name: str) -> File:
+        reasons = []
+        for path in self._places(name):
+            try:
+                return File.at(path)
+            except (OSError, ValueError) as error:
+                reasons.append(getattr(error, "strerror", None) or str(error))
+        self._files.pop(name, None)
+        raise TextureError(reasons[0])
