@@ -173,7 +173,7 @@ def _common() -> str:
     groups["RAY"] = {name.upper(): bit for name, bit in RAY_TYPES.items()}
     groups["TRAIT"] = {name.upper(): _trait_unit(name) for name in layout.Traits._fields}
     groups["TILE"] = {"SIDE": layout.TILE, "BORDER": layout.BORDER, "STRIDE": layout.STRIDE, "WORDS": layout.TILE_WORDS}
-    groups["MOST"] = {"CHANNELS": layout.MAX_CHANNELS, "TAPE_WORDS": tape.MAX_WORDS, "WIDTH": MAX_WIDTH}
+    groups["MAX"] = {"CHANNELS": layout.MAX_CHANNELS, "TAPE_WORDS": tape.MAX_WORDS, "WIDTH": MAX_WIDTH}
     groups["TAPE"], groups["SQUARE"] = {"LANES": tape.LANES}, {"HOLE": layout.HOLE}
     constants = "\n".join(
         f"#define BS_{prefix}_{name} {value}" for prefix, members in groups.items() for name, value in members.items()
