@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import tempfile
+import zlib
 from pathlib import Path
 
 import platformdirs
 
+from batchshade.errors import InputError
+from batchshade.support.checked_files import read_checked, write_checked
+
 MAX_BYTES = 256 << 20
 _TRIMS_A_TURNOVER = 256  # so it passes its limit by about a megabyte
-_DIGEST = hashlib.sha256().digest_size
 
 
 def folder() -> Path | None:
@@ -34,31 +36,22 @@ def key_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
-def _seal(key: str, code: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + code).digest()
-
-
 def read(key: str) -> bytes | None:
     """None for a file that is missing or damaged."""
     if not (place := folder()):
         return None
-    try:
-        data = (place / key).read_bytes()
+    with contextlib.suppress(OSError):  # the folder may be read-only
         os.utime(place / key)
-    except OSError:
-        return None
-    return data[_DIGEST:] if data[:_DIGEST] == _seal(key, data[_DIGEST:]) else None
+    return read_checked(place / key)
 
 
 def write(key: str, code: bytes) -> None:
     if not (place := folder()):
         return
-    with contextlib.suppress(OSError):
-        with tempfile.NamedTemporaryFile(dir=place, delete=False) as file:
-            file.write((seal := _seal(key, code)) + code)
-        os.replace(file.name, place / key)
-        # Listing a full cache takes longer than compiling. The seal is as good as a random number.
-        if int.from_bytes(seal[:8]) / 2**64 < _TRIMS_A_TURNOVER * len(code) / MAX_BYTES:
+    with contextlib.suppress(OSError, InputError):
+        write_checked(place / key, code)
+        # Listing a full cache takes longer than compiling. The key's checksum is as good as a random number.
+        if zlib.crc32(key.encode()) / 2**32 < _TRIMS_A_TURNOVER * len(code) / MAX_BYTES:
             _trim(place)
 
 
