@@ -11,6 +11,7 @@ import threading
 import time
 from pathlib import Path
 
+import cloudpickle
 import dask.config
 import numpy as np
 import pytest
@@ -22,6 +23,9 @@ from batchshade.cli import main
 from batchshade.render import Tracer, load_scene, render_to_file
 from batchshade.tiles.local_cluster import local_cluster
 from batchshade.tiles.store import Store
+
+# Workers cannot import this file, so its classes and functions are sent whole.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 LOOPBACK = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 RESTART_WITHIN = "distributed.deploy.lost-worker-timeout"
@@ -97,6 +101,13 @@ def leftovers(dask_worker):
 def test_workers_are_sent_the_textures_and_keep_nothing(client, bake):
     assert bake("out", cluster=client) == bake("alone")
     assert not any(client.run(leftovers).values())
+
+
+def test_workers_read_the_clients_xml(client):
+    Path("k.xml").write_text('<k value="0.25" />')
+    Path("k.osl").write_text('shader k(output float f = 0) { dict_value(dict_find("k.xml", "//k"), "value", f); }')
+    (file,) = bs.bake("k.osl", "out", 2, format="exr", cluster=client).files["f"]
+    assert (read_image(file) == 0.25).all()
 
 
 def test_a_missing_texture_is_reported_from_the_clients_view(client, bake):
