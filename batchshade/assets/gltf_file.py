@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -13,12 +14,13 @@ import trimesh
 
 from batchshade.assets.mesh_parts import MAX_FILE_BYTES, Part, check_numbers, check_triangles
 from batchshade.errors import Error, InputError, Location
-from batchshade.support.files import opened
+from batchshade.support.files import NOT_UTF_8, check_not_utf_16, opened
 
 # trimesh keeps UVs only on primitives with a material, but it keeps any attribute whose name starts with "_".
 # These names are as long as the real ones, so a GLB's offsets stand.
 _RENAMED = {"TEXCOORD_0": "_EXCOORD_0", "NORMAL": "_ORMAL"}
 _GLB_JSON_START = 20
+_FLOAT = 5126  # an accessor's componentType
 _FAN = 6  # a primitive's mode
 
 
@@ -31,6 +33,7 @@ class _Instance(NamedTuple):
 def read_gltf(file: str) -> list[Part]:
     """A part for each primitive of each node, where the file's scene places it."""
     data = _contents(file).removeprefix(b"\xef\xbb\xbf")
+    check_not_utf_16(data, file)
     with np.errstate(all="ignore"):
         try:
             instances = _instances(file, data)
@@ -61,7 +64,12 @@ def _instances(file: str, data: bytes) -> list[_Instance]:
         (_GLB_JSON_START, _GLB_JSON_START + int.from_bytes(data[12:16], "little")) if is_binary else (0, len(data))
     )
     text = data[start:end]
-    _refuse_what_is_misread(json.loads(text))
+    try:
+        _refuse_what_is_misread(json.loads(text))
+    except UnicodeDecodeError as error:
+        raise InputError(f"line {len(text[: error.start + 1].splitlines())} {NOT_UTF_8}") from None
+    # trimesh drops a node that has a camera, and with it the place of its children.
+    text = re.sub(rb'"camera"(?=\s*:)', b'"_amera"', text)
     for name, kept_as in _RENAMED.items():
         text = text.replace(f'"{name}"'.encode(), f'"{kept_as}"'.encode())
     contents, kind = io.BytesIO(data[:start] + text + data[end:]), "glb" if is_binary else "gltf"
@@ -93,6 +101,11 @@ def _refuse_what_is_misread(document: Any) -> None:
         for number in (each for each in numbers if each is not None):
             if "sparse" in (accessor := document["accessors"][number]) or "bufferView" not in accessor:
                 raise InputError(f"accessor {number} is sparse or has no data, which is not supported")
+        for name, must_be_normalized in ("POSITION", False), ("TEXCOORD_0", True):
+            accessor = document["accessors"][primitive["attributes"][name]] if name in primitive["attributes"] else {}
+            is_whole = accessor.get("componentType", _FLOAT) != _FLOAT
+            if is_whole and accessor.get("normalized", False) != must_be_normalized:
+                raise InputError(f"its {name} is quantized, which is not supported")
 
 
 def _placed(file: str, name: str, matrix: Any, geometry: Any) -> Part:

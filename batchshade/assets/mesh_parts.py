@@ -41,6 +41,20 @@ def check_numbers(what: str, rows: NDArray[Any]) -> None:
         raise InputError(f"{what} must be finite and at most {LARGEST:g}, and row {row} is not")
 
 
+def checked_array(what: str, values: Any, shape: tuple[int, ...], kinds: str = "iuf") -> NDArray[Any]:
+    """A length of -1 in `shape` allows any. Where floats are allowed, the array is of floats."""
+    wanted = f"{what} must be {'numbers' if 'f' in kinds else 'whole numbers'} of shape {shape}".replace("-1", "n")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{wanted}, not rows of different lengths") from None
+    if array.dtype.kind not in kinds or array.shape[1:] != shape[1:] or shape[0] not in (-1, *array.shape[:1]):
+        raise InputError(f"{wanted}, not {array.dtype} of shape {array.shape}")
+    if "f" in kinds:
+        check_numbers(what, array := array.astype(np.promote_types(array.dtype, np.float32), copy=False))
+    return array
+
+
 def check_triangles(what: str, count: int) -> None:
     if count > MAX_TRIANGLES:
         raise InputError(f"{what} has more triangles than the limit of {MAX_TRIANGLES:,}")

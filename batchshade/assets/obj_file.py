@@ -5,7 +5,6 @@ A file is taken a block at a time, and all of a block's statements of one kind a
 
 from __future__ import annotations
 
-import io
 import math
 import re
 from collections.abc import Iterator
@@ -15,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.assets.mesh_parts import LARGEST, MAX_FILE_BYTES, Part, check_triangles
+from batchshade.assets.polygons import mend_fans
 from batchshade.errors import InputError, Location
-from batchshade.support.files import opened
+from batchshade.support.files import opened_as_text
 
 Indices = NDArray[np.intp]
 
@@ -42,7 +42,7 @@ _KEYWORD = re.compile(rb"v[tn]?|f|(?!(?i:v[tn]?|f)(?![A-Za-z]))[A-Za-z]\w*")
 
 
 def read_obj(file: str) -> list[Part]:
-    """A part for each object, group and material that have faces together. Polygons become fans, so must be convex."""
+    """A part for each object, group and material that have faces together."""
     reader = _Reader(file)
     for block in _blocks(file):
         reader.read(block)
@@ -50,7 +50,7 @@ def read_obj(file: str) -> list[Part]:
 
 
 def _blocks(file: str) -> Iterator[_Block]:
-    with opened(file, MAX_FILE_BYTES) as data, io.TextIOWrapper(data, "utf-8-sig", errors="replace") as stream:
+    with opened_as_text(file, MAX_FILE_BYTES) as stream:
         line, carried, is_last = 1, b"", False
         while not is_last:
             start, rest = stream.read(_BLOCK), stream.readline(_LONGEST_STATEMENT)
@@ -108,7 +108,7 @@ class _Reader:
         self._counts = [0] * len(_LISTS)
         self._names = {b"g": "", b"o": "", b"usemtl": ""}
         self._numbers: dict[tuple[str, ...], int] = {}
-        # For each triangle: the items of its corners, its part's number and its line.
+        # For each triangle: the items of its corners, its part's number and its line. A line has only one face.
         self._triangles: list[tuple[NDArray[np.int32], NDArray[np.int32], Indices]] = []
         self._triangle_count = 0
 
@@ -171,6 +171,7 @@ class _Reader:
         vertices, uvs, normals = map(np.concatenate, self._items)
         uvs, normals = uvs.astype(np.float32), normals.astype(np.float32)
         corners, owners, lines = map(np.concatenate, zip(*self._triangles, strict=True))
+        mend_fans(corners, lines, vertices, self._file)
         order, keys, parts = np.argsort(owners, kind="stable"), list(self._numbers), []
         for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
             (*names, material), (vertex, uv, normal) = keys[owners[own[0]]], np.moveaxis(corners[own], 2, 0)

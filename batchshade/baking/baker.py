@@ -11,23 +11,30 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from batchshade.api import Group
 from batchshade.api.sources import Source, as_group
+from batchshade.assets.encoding import Encoding
+from batchshade.assets.images import ImageWriter
+from batchshade.assets.mesh import Mesh
+from batchshade.assets.mesh_files import load_mesh
 from batchshade.baking.bands import LOST, BandShader
-from batchshade.baking.encoding import Encoding
 from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, root_of, with_data
-from batchshade.baking.mesh import UDIMS_ACROSS, UDIMS_UP, Mesh
-from batchshade.baking.mesh_files import load_mesh
+from batchshade.baking.mip_maps import TextureWriter
 from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, MeshSurface, Texels
-from batchshade.baking.writing import FORMATS, ImageWriter, TextureWriter
+from batchshade.baking.udims import UDIMS_ACROSS, UDIMS_UP, layout_warnings, udims_of
 from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.journal import Log, LogEntry
 from batchshade.runtime.renderer import Renderer
+from batchshade.support.drafts import replacing
 from batchshade.support.files import FilePath
 from batchshade.tiles import Tile, run_tiles
-from batchshade.tiles.inputs import group_inputs, renderer_inputs
+from batchshade.tiles.inputs import renderer_inputs
 
+# The depths that each format holds, the default first.
+FORMATS = {"png": ("uint8", "uint16"), "exr": ("float", "half"), "tx": ("half", "uint8", "uint16", "float")}
 LONGEST_SIDE, MAX_SAMPLES, MAX_PADDING = 1 << 16, 32, 256
 MAX_LOG_ENTRIES = 10_000
 _POINTS_WORTH_COMPILING = 1 << 22
@@ -80,7 +87,7 @@ def bake(
     format = choice("format", format, FORMATS)
     depth = choice(f"the depth of {format}", depth or FORMATS[format][0], FORMATS[format])
     maps = _maps(group, outputs, data)
-    encodings = {each: Encoding(depth, each.is_color, each.is_direction) for each in maps}
+    encodings = {each: each.encoding(depth) for each in maps}
     choice("normals", normals or "object", ("object", "tangent"))
     in_tangent_space = [
         each for each in maps if each.is_direction and (normals == "tangent" if normals else each.is_material_input)
@@ -90,10 +97,11 @@ def bake(
     width, height = sides("res", res, LONGEST_SIDE)
     texels = Texels(width, height, count("samples", samples, 1, MAX_SAMPLES), v_axis == "up")
     padding = count("padding", padding, 0, MAX_PADDING)
-    squares = _udims(udims if udims is not None else mesh.udims() if mesh else about.get("mtlx_udims", [1001]))
+    surface = MeshSurface(mesh, padding, wants_frames=bool(in_tangent_space)) if mesh else None
+    own_udims = udims_of(surface.uvs) if surface else about.get("mtlx_udims", [1001])
+    squares = _udims(own_udims if udims is None else udims)
     rows = _rows_a_band(texels, maps) if tile_rows is None else count("tile_rows", tile_rows, 1, LONGEST_SIDE)
     bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
-    surface = MeshSurface(mesh, padding, wants_frames=bool(in_tangent_space)) if mesh else None
 
     name = _file_name(name or group.network.name or program.name)
     is_set = udims is not None or squares != [1001]
@@ -101,9 +109,8 @@ def bake(
         each.name: [Path(folder, f"{name}_{each.name}{f'.{udim}' * is_set}.{format}") for udim in squares]
         for each in maps
     }
-    scratch, report = Path(folder, f".{name}.tiles"), _Report(keep_going)
+    scratch, report = Path(folder, f".{name}.tiles"), _Report(len(maps), keep_going)
     inputs = {
-        "the shaders": group_inputs(group),
         "the renderer": renderer_inputs(renderer),
         "the mesh": mesh,
         "the settings": (encodings, in_tangent_space, texels, bands, padding),
@@ -113,48 +120,48 @@ def bake(
     work = BandShader(
         group, renderer, {"engine": engine, "device": device}, encodings, in_tangent_space, texels, bands, surface
     )
-    with run_tiles(
-        work,
-        len(bands),
-        folder=scratch,
-        inputs=inputs,
-        textures=renderer.textures,
-        resume=resume,
-        cluster=cluster,
-        threads=count("threads", threads, 0, 1024),
-        progress=progress,
-    ) as tiles:
-        for square in range(len(squares)):
-            paths = {each: scratch / f"{files[each.name][square].name}.part" for each in maps}
-            with _writers(paths, format, texels, encodings) as writers:
+    paths = [files[each.name][square] for square in range(len(squares)) for each in maps]
+    kind = TextureWriter if format == "tx" else ImageWriter
+    with (
+        run_tiles(
+            work,
+            len(bands),
+            folder=scratch,
+            result=paths[0],
+            groups=[group],
+            inputs=inputs,
+            textures=renderer.textures,
+            resume=resume,
+            cluster=cluster,
+            threads=count("threads", threads, 0, 1024),
+            progress=progress,
+        ) as tiles,
+        replacing(*paths, scratch=scratch) as drafts,
+    ):
+        for start in range(0, len(drafts), len(maps)):
+            with contextlib.ExitStack() as stack:
+                writers = {
+                    each.name: stack.enter_context(kind(draft, (width, height), each.channels, encodings[each]))
+                    for each, draft in zip(maps, drafts[start:], strict=False)
+                }
                 for tile in islice(tiles, len(bands) // len(squares)):
-                    report.add(tile, maps)
-                    for each, writer in writers.items():
-                        writer.write(tile.arrays[each.name])
-        for path in (path for paths_of_map in files.values() for path in paths_of_map):
-            os.replace(scratch / f"{path.name}.part", path)
-    warnings = [
-        f"{lost} values of '{each}' do not fit {depth} pixels, and were clipped"
-        for each, lost in report.lost.items()
-        if lost
-    ]
-    if mesh and (outside := mesh.outside_udims()):
-        warnings.append(
-            f"{outside} triangles reach outside 0 <= u < {UDIMS_ACROSS} and 0 <= v < {UDIMS_UP}, where nothing is baked"
-        )
+                    report.add(tile)
+                    for map_name, writer in writers.items():
+                        writer.write(tile.arrays[map_name])
+    warnings = [*report.losses(encodings), *(layout_warnings(surface.uvs, squares) if surface else ())]
     return Baked(files, report.log(), warnings)
 
 
 class _Report:
     """The logs of all the tiles as one, with each fault listed once."""
 
-    def __init__(self, keep_going: bool) -> None:
-        self.lost = Counter[str]()
+    def __init__(self, maps: int, keep_going: bool) -> None:
+        self._lost = np.zeros((maps, 2), np.int64)
         self._keep_going = keep_going
         self._entries: dict[object, LogEntry] = {}
 
-    def add(self, tile: Tile, maps: Sequence[Map]) -> None:
-        self.lost.update(dict(zip((each.name for each in maps), tile.arrays[LOST].tolist(), strict=True)))
+    def add(self, tile: Tile) -> None:
+        self._lost += tile.arrays[LOST]
         for entry in tile.log:
             key = len(self._entries) if entry.kind == "print" else (entry.location, entry.layer, entry.text)
             if earlier := self._entries.get(key):
@@ -169,20 +176,13 @@ class _Report:
     def log(self) -> Log:
         return Log(self._entries.values())
 
-
-@contextlib.contextmanager
-def _writers(
-    paths: Mapping[Map, Path], format_: str, texels: Texels, encodings: Mapping[Map, Encoding]
-) -> Iterator[Mapping[Map, ImageWriter]]:
-    kind, writers = TextureWriter if format_ == "tx" else ImageWriter, {}
-    with contextlib.ExitStack() as on_failure:
-        for each, path in paths.items():
-            writers[each] = kind(path, format_, (texels.width, texels.height), each.channels, encodings[each])
-            on_failure.callback(writers[each].abandon)
-        yield writers
-        for writer in writers.values():
-            writer.finish()
-        on_failure.pop_all()
+    def losses(self, encodings: Mapping[Map, Encoding]) -> Iterator[str]:
+        for (each, encoding), (clipped, nans) in zip(encodings.items(), self._lost, strict=True):
+            if clipped:
+                yield f"{clipped} values of '{each.name}' do not fit {encoding.depth} pixels, and were clipped"
+            if nans:
+                written = "as they are" if encoding.dtype.kind == "f" else "as 0"
+                yield f"{nans} values of '{each.name}' are NaN, and were written {written}"
 
 
 def _maps(group: Group, outputs: Iterable[str] | str | None, data: Iterable[str] | str) -> list[Map]:
@@ -207,7 +207,7 @@ def _mesh(mesh: Mesh | FilePath | None, part: str | None) -> Mesh | None:
         raise InputError(f"the part '{part}' needs a mesh file to be taken from")
     if not isinstance(mesh, Mesh | None):
         raise InputError(f"mesh must be a file's name or a Mesh, not {mesh!r:.60}")
-    return mesh
+    return mesh and mesh.checked()
 
 
 def _udims(numbers: Iterable[Any]) -> list[int]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.api import Group
-from batchshade.baking.encoding import Encoding
+from batchshade.assets.encoding import Encoding
 from batchshade.baking.maps import Map
 from batchshade.baking.surfaces import Band, MeshSurface, Texels, cover_square
 from batchshade.runtime.journal import LogEntry
@@ -18,7 +18,7 @@ from batchshade.runtime.renderer import Renderer
 from batchshade.textures import Textures
 from batchshade.tiles import Tile
 
-# The array of a tile that counts, for each map, the values that its format could not hold.
+# The array of a tile that counts, for each map, the values that were clipped and those that are NaN.
 LOST = "#lost"
 
 
@@ -36,7 +36,7 @@ class BandShader:
     def __call__(self, number: int, textures: Textures) -> Tile:
         band, renderer = self.bands[number], copy.copy(self.renderer)
         renderer.textures = textures
-        coverage = (self.surface.cover if self.surface else cover_square)(band, self.texels)
+        coverage = self.surface.cover(band, self.texels) if self.surface else cover_square(band, self.texels)
         # The extra row stays zero, for the texels that nothing covers.
         sums = {each: np.zeros((coverage.shaded + 1, each.channels), np.float32) for each in self.maps}
         counts = np.zeros((coverage.shaded + 1, 1), np.float32)
@@ -58,8 +58,8 @@ class BandShader:
                     total /= np.maximum(counts, 1)
                 if each in self.in_tangent_space:
                     total[-1] = 0, 0, 1
-                pixels, count = self.maps[each].encode(total)
+                pixels = self.maps[each].encode(total)
                 pixels = pixels[:-1] if coverage.source is None else pixels.take(coverage.source, axis=0)
                 arrays[each.name] = pixels.reshape(len(band.rows), self.texels.width, -1)
-                lost.append(count)
+                lost.append(self.maps[each].losses(total))
         return Tile(arrays | {LOST: np.array(lost)}, log)

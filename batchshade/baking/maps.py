@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from batchshade.assets.encoding import Encoding
 from batchshade.errors import InputError, did_you_mean
 from batchshade.ir.network import Instance, Network
 from batchshade.ir.shader import Kind, Symbol
@@ -22,6 +23,10 @@ class Map(NamedTuple):
     is_direction: bool
     # One of a MaterialX shading model's inputs.
     is_material_input: bool = False
+    is_data: bool = False
+
+    def encoding(self, depth: str) -> Encoding:
+        return Encoding(depth) if self.is_data else Encoding(depth, self.is_color, self.is_direction)
 
 
 def root_of(network: Network) -> Instance:
@@ -61,12 +66,12 @@ def named_map(network: Network, name: str) -> Map:
 
 
 def with_data(maps: list[Map], data: Iterable[str]) -> list[Map]:
-    """Those that `data` names are not colours, whatever their type."""
+    """Those that `data` names are stored as they are, whatever their type."""
     names, known = list(data), [each.name for each in maps]
     for name in names:
         if name not in known:
             raise InputError(f"'{name}' is marked as data but is not among the maps{did_you_mean(name, known)}")
-    return [each._replace(is_color=each.is_color and each.name not in names) for each in maps]
+    return [each._replace(is_data=each.name in names) for each in maps]
 
 
 def _map(name: str, output: str, type_: Type, symbol: Symbol | None) -> Map:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import LARGEST, bounds
-from batchshade.baking.mesh import UDIMS_ACROSS, Mesh
 from batchshade.baking.raster import nearest_covered, rasterize
+from batchshade.baking.udims import UDIMS_ACROSS
 from batchshade.errors import InputError
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import Dual
@@ -32,6 +33,8 @@ class Texels(NamedTuple):
     height: int
     samples: int
     v_up: bool
+    uv_scale: tuple[float, ...] = (1, 1)
+    uv_offset: tuple[float, ...] = (0, 0)
 
     def offsets(self) -> list[tuple[float, float]]:
         steps = [(step + 0.5) / self.samples for step in range(self.samples)]
@@ -41,7 +44,7 @@ class Texels(NamedTuple):
         """The scale and offset from pixel coordinates."""
         up, across = divmod(udim - 1001, UDIMS_ACROSS)
         scale = np.array([1 / self.width, (-1 if self.v_up else 1) / self.height])
-        return scale, np.array([across, up + self.v_up], float)
+        return scale * self.uv_scale, np.array([across, up + self.v_up], float) * self.uv_scale + self.uv_offset
 
     def uv(self, udim: int, x: NDArray[Any], y: NDArray[Any]) -> tuple[Dual, Dual]:
         scale, offset = self.to_uv(udim)
@@ -66,7 +69,7 @@ class Coverage(NamedTuple):
     source: NDArray[np.intp] | None = None
 
 
-def cover_square(band: Band, texels: Texels) -> Coverage:
+def cover_square(band: Band, texels: Texels, raytype: str = "camera") -> Coverage:
     """The plane z = 1 with P = (u, v, 1), as `testshade --center` has it, seen from the front."""
     count = len(band.rows) * texels.width
 
@@ -79,7 +82,7 @@ def cover_square(band: Band, texels: Texels) -> Coverage:
             )
             position = Dual((u.value, v.value, 1), (u.dx, 0, 0), (0, v.dy, 0))
             axes: dict[str, Any] = {"dPdu": (1, 0, 0), "dPdv": (0, 1, 0), "N": (0, 0, 1), "I": (0, 0, -1)}
-            yield Samples(Batch(count, u=u, v=v, P=position, surfacearea=1, **axes), slice(None))
+            yield Samples(Batch(count, u=u, v=v, P=position, surfacearea=1, raytype=raytype, **axes), slice(None))
 
     return Coverage(count, samples())
 
@@ -89,19 +92,22 @@ class MeshSurface:
 
     def __init__(self, mesh: Mesh, padding: int, *, wants_frames: bool) -> None:
         self._padding, self._wants_frames = padding, wants_frames
-        sides = mesh.positions[:, 1:].astype(float) - mesh.positions[:, :1]
+        if mesh.uvs is None or not len(mesh.uvs):
+            raise InputError("a mesh needs at least one triangle with UVs to be baked")
+        positions, uvs = mesh.vertices.astype(np.float32)[mesh.faces], mesh.uvs.astype(np.float32, copy=False)
+        sides = positions[:, 1:].astype(float) - positions[:, :1]
         across = np.cross(sides[:, 0], sides[:, 1])
         self._area = float(np.linalg.norm(across, axis=1).sum() / 2)
-        steps = mesh.uvs[:, 1:].astype(float) - mesh.uvs[:, :1]
+        steps = uvs[:, 1:].astype(float) - uvs[:, :1]
         determinants = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
         kept = np.abs(determinants) > 1e-20
         if not kept.any():
             raise InputError("the mesh's UVs cover no area: unwrap it before baking")
-        self._uvs, self._flat = mesh.uvs[kept], _unit(across[kept])
-        self._least, self._most = (each.T.copy() for each in bounds(self._uvs))
+        self.uvs, self._flat = uvs[kept], _unit(across[kept])
+        self._least, self._most = (each.T.copy() for each in bounds(self.uvs))
         normals = np.zeros((len(self._flat), 3, 3), np.float32) if mesh.normals is None else _unit(mesh.normals[kept])
         normals = np.where(normals.any(axis=2, keepdims=True), normals, self._flat[:, None])
-        values = np.concatenate([mesh.positions[kept], normals], axis=2).astype(float)
+        values = np.concatenate([positions[kept], normals], axis=2).astype(float)
         adjugates = steps[kept, ::-1, ::-1].swapaxes(1, 2) * ((1, -1), (-1, 1))
         slopes = (adjugates / determinants[kept, None, None]) @ (values[:, 1:] - values[:, :1])
         # For P and N side by side: the value at the first corner, the slope along u, and the slope along v.
@@ -114,7 +120,7 @@ class MeshSurface:
         low, high = sorted(np.array([rows.start, rows.stop]) * scale[1] + offset[1])
         near = np.flatnonzero((self._most[1] >= low) & (self._least[1] <= high))
         near = near[(self._most[0, near] >= offset[0]) & (self._least[0, near] <= offset[0] + 1)]
-        corners = (self._uvs[near] - offset) / scale
+        corners = (self.uvs[near] - offset) / scale
 
         def owners(at: tuple[float, float]) -> NDArray[np.int32]:
             return rasterize(corners - at, texels.width, rows)
@@ -141,7 +147,7 @@ class MeshSurface:
 
     def _points(self, triangle: NDArray[np.intp], u: Dual, v: Dual) -> tuple[Batch, Floats | None]:
         first, along_u, along_v = self._linear.take(triangle, axis=0).transpose(1, 0, 2)
-        corner = self._uvs.reshape(-1, 2).take(3 * triangle, axis=0)
+        corner = self.uvs.reshape(-1, 2).take(3 * triangle, axis=0)
         values = first + along_u * (u.value - corner[:, 0])[:, None] + along_v * (v.value - corner[:, 1])[:, None]
         dPdu, dPdv, normal = along_u[:, :3], along_v[:, :3], _unit(values[:, 3:])
         batch = Batch(

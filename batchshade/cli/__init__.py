@@ -11,7 +11,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
 
@@ -29,10 +29,24 @@ SUBCOMMANDS = {
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
+class _StandardOutput(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise InputError(f"cannot write to standard output: {error.strerror}") from None
+
+
 def start() -> NoReturn:
     """The entry point of a process that does nothing else, and so may tune Python for itself."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin at start-up, and nothing here needs them
     gc.set_threshold(200_000)  # importing and compiling make many objects that stay
+    if isinstance(plain := sys.stdout, io.TextIOWrapper) and not plain.isatty():
+        # Always buffered, since an unbuffered stream passes over a write that a full disk cuts short.
+        buffered = io.BufferedWriter(_StandardOutput(plain.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffered, "utf-8", line_buffering=plain.write_through)
     status: list[int] = []
     atexit.register(_leave, status)  # first, so that it runs after all that the libraries register
     status.append(main())
@@ -42,9 +56,9 @@ def start() -> NoReturn:
 def _leave(status: list[int]) -> None:
     """Freeing every object, one by one, would be a tenth of a short run."""
     if status:
-        with contextlib.suppress(OSError):
-            sys.stdout.flush()
+        with contextlib.suppress(OSError, Error):
             sys.stderr.flush()
+            sys.stdout.flush()
         os._exit(status[0])
 
 
@@ -87,5 +101,8 @@ def _dispatch(argv: list[str]) -> int:
         return 0
     if name not in SUBCOMMANDS:
         raise InputError(f"unknown subcommand '{name}'{did_you_mean(name, SUBCOMMANDS)}")
-    status: int = importlib.import_module(f"{__name__}.{name}").run(argv[1:])
+    try:
+        status: int = importlib.import_module(f"{__name__}.{name}").run(argv[1:])
+    except SystemExit as leaving:  # as argparse does after --help
+        return int(leaving.code or 0)
     return status

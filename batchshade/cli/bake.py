@@ -4,37 +4,46 @@ from __future__ import annotations
 
 import argparse
 import copy
-import os
 import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from batchshade import frontend
-from batchshade.api import Group, Shader, load, load_group
+from batchshade.api import Group, Shader
 from batchshade.api.group import ENGINES
-from batchshade.api.sources import GROUP_EXTENSION, as_group
+from batchshade.api.sources import as_group
+from batchshade.assets.encoding import DEPTHS
 from batchshade.baking import bake
-from batchshade.baking.encoding import DEPTHS
-from batchshade.baking.writing import FORMATS
+from batchshade.baking.baker import FORMATS
+from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.cli.shade.flags import Given
 from batchshade.cli.shade.printing import Printer
 from batchshade.cli.shade.values import parameter_value
+from batchshade.cli.sources import group_in
+from batchshade.errors import InputError
 from batchshade.runtime.renderer import Renderer
 from batchshade.textures import Textures
 
 
 def run(argv: list[str]) -> int:
-    settings = vars(_parser().parse_args(argv))
+    given = _parser().parse_args(argv)
+    if given.mesh is None:
+        refuse(["padding"], flags_in(given), "without --mesh")
+    if given.cluster is not None:
+        refuse(["threads"], flags_in(given), "with --cluster, whose workers have their own")
+    settings = {name: value for name, value in vars(given).items() if value is not None}
     source, folders, parameters = settings.pop("input"), settings.pop("I"), settings.pop("param")
     renderer = Renderer(textures=Textures(search_paths=settings.pop("texture_path")), writable_folder=".")
     groups, has_errors = list(_groups(source, folders)), False
     for group in groups:
         for name, text in parameters:
             layer, symbol, _ = group.network.find(name)
+            if any(each.destination == (layer, symbol, ()) for each in group.network.connections):
+                raise InputError(f"--param cannot set '{name}', since it is connected to another layer")
             value = parameter_value(Given("param", (name, text), {}), symbol.type)
             group.network.layers[layer].set(symbol.name, value)
-        own_name = f"{settings['name']}_{group.network.layers[-1].name}" if settings["name"] else None
+    for group in groups:
+        own_name = f"{given.name}_{group.network.layers[-1].name}" if given.name else None
         named: dict[str, Any] = {"name": own_name} if len(groups) > 1 else {}
         # A group reads its interactive values when it is made, as the copy now is.
         baked = bake(copy.copy(group), renderer=renderer, **settings | named)
@@ -48,9 +57,7 @@ def run(argv: list[str]) -> int:
 
 def _groups(source: str, folders: list[str]) -> Iterator[Group]:
     """One for each material, if the source is a whole MaterialX document."""
-    if source.lower().endswith(GROUP_EXTENSION):
-        yield load_group(source, search_paths=folders)
-    elif source.lower().endswith(".mtlx"):
+    if source.lower().endswith(".mtlx"):
         from batchshade.frontend import materialx
 
         for name in materialx.materials(source, folders):
@@ -58,11 +65,11 @@ def _groups(source: str, folders: list[str]) -> Iterator[Group]:
             group.network.name = name.replace("/", "_")
             yield group
     else:
-        yield as_group(load(source if os.path.isfile(source) else frontend.find(source), include_dirs=folders))
+        yield group_in(source, folders)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="batchshade bake", description=__doc__, allow_abbrev=False)
+def _parser() -> Parser:
+    parser = Parser("bake", __doc__)
     add = parser.add_argument
     many: dict[str, Any] = {"type": _names, "action": "extend", "metavar": "NAME,..."}
     add("input", metavar="INPUT", help="a shader, a .oslgroup file, or DOCUMENT.mtlx[#MATERIAL]")
@@ -78,14 +85,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--part", metavar="NAME", help="use only this object of the mesh")
     add("--udims", type=_udims, metavar="LIST", help="such as 1001,1011-1013 (default: the mesh's or the material's)")
     add("--samples", type=int, default=1, metavar="N", help="average N x N points in each texel (default 1)")
-    add("--padding", type=int, default=16, metavar="N", help="extend a mesh's islands by N texels (default 16)")
+    add("--padding", type=int, metavar="N", help="extend a mesh's islands by N texels (default 16)")
     add("--v-axis", choices=("up", "down"), help="default: up for meshes and MaterialX, otherwise down")
     add("--normals", choices=("object", "tangent"), help="default: tangent for a material's inputs, otherwise object")
-    add("-I", action="append", default=[], metavar="DIR", help="look here for includes, and for a group's shaders")
+    add("-I", action="append", default=[], metavar="DIR", help="look here for shaders and includes")
     add("--texture-path", action="append", default=[], metavar="DIR", help="look here for textures")
     add("--engine", choices=ENGINES, default="auto")
     add("--device", default="cpu", metavar="NAME", help="cpu (default), cuda or cuda:N")
-    add("-t", "--threads", type=int, default=0, metavar="N", help="default 0: one for each core")
+    add("-t", "--threads", type=int, metavar="N", help="default 0: one for each core")
     add("--cluster", metavar="ADDRESS|local:N", help="shade on Dask workers")
     add("--tile-rows", type=int, metavar="N", help="the rows in each unit of work")
     add("--resume", action="store_true", help="go on from the tiles that an interrupted bake finished")
@@ -106,6 +113,6 @@ def _size(text: str) -> tuple[int, int]:
 
 def _udims(text: str) -> list[int]:
     spans = [re.fullmatch(r"(\d{4})(?:-(\d{4}))?", each) for each in _names(text)]
-    if not all(spans):
+    if not all(span and span[1] <= (span[2] or span[1]) for span in spans):
         raise argparse.ArgumentTypeError(f"'{text}' is not a list of UDIM numbers such as 1001,1011-1013")
     return [number for span in spans if span for number in range(int(span[1]), int(span[2] or span[1]) + 1)]

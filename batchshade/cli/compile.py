@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import re
 import sys
+import warnings
 from dataclasses import dataclass, field
 
 from batchshade import frontend
-from batchshade.errors import InputError, did_you_mean
+from batchshade.cli.parser import refuse
+from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
 from batchshade.frontend import osl
 from batchshade.ir import oso
 from batchshade.ir.network import Instance
-from batchshade.support.files import read_text, write_text
+from batchshade.support.drafts import check_writable, write_files
+from batchshade.support.files import noting_reads, read_text
 
 USAGE = """\
 usage: batchshade compile [options] FILE ...
@@ -37,6 +40,7 @@ Options take one dash or two.
   -O0, -O1, -O2, -O, -Wall, -buffer
                   accepted, with no effect: shaders are optimised when they are linked"""
 
+_OUR_FOLDER = os.path.dirname(frontend.__file__)
 _WITH_VALUE = ("o", "light")
 # The value of one of these may also be in the same word.
 _WITH_JOINED_VALUE = ("MF", "MT", "I", "D", "U")
@@ -70,8 +74,25 @@ def run(argv: list[str]) -> int:
         raise InputError("compile needs the name of a source file")
     if len(options.files) > 1 and options.values:
         raise InputError(f"-{next(iter(options.values))} applies to one source file, but there are several")
+    given = {*options.switches, *options.values, *(["light"] if options.lights else [])}
+    if given.isdisjoint(_RULE_FLAGS):
+        refuse(("MF", "MT"), given, "without -M, -MM, -MD or -MMD")
+    if not given.isdisjoint(("E", "M", "MM")):
+        refuse(["embed-source"], given, "where no .oso is written")
+    if given & {"M", "MD"}:
+        refuse(("MM", "MMD"), given, "with -M or -MD, which list stdosl.h too")
+    if "E" in given and given.isdisjoint(_RULE_FLAGS):
+        refuse(("o", "light"), given, "with -E, which prints the preprocessed source")
+    if "q" in given:
+        refuse(["v"], given, "with -q, which prints only errors")
     for file in options.files:
-        _compile(file, options)
+        if frontend.language_of(file) != "rsl":
+            refuse(["light"], given, f"for '{file}', which is not RSL")
+        if options.defines and _has_no_preprocessor(file):
+            raise InputError(f"-D and -U have no meaning for '{file}', which has no macros")
+    written: list[str] = []
+    for file in dict.fromkeys(options.files):
+        _compile(file, options, written)
     return 0
 
 
@@ -104,39 +125,61 @@ def _parse(argv: list[str]) -> _Options:
     return options
 
 
-def _compile(file: str, options: _Options) -> None:
-    switches = options.switches
+def _compile(file: str, options: _Options, written: list[str]) -> None:
+    """`written` has the files that this command has made so far."""
+    switches, values = options.switches, options.values
     settings = osl.Settings(
         include_dirs=options.include_dirs, defines=options.defines, warnings_are_errors="Werror" in switches
     )
-    result = _translate(file, options, settings)
+    with noting_reads() as read, warnings.catch_warnings(record=True) as caught:  # MaterialX's are Python's warnings
+        result = _translate(file, options, settings)
+    severity = "error" if "Werror" in switches else "warning"
+    noted = [Diagnostic(Location(each.filename, each.lineno), str(each.message), severity) for each in caught]
+    if noted and "Werror" in switches:
+        raise CompileError(noted)
     if "q" not in switches:
-        for warning in result.warnings:
+        for warning in (*result.warnings, *noted):
             print(warning, file=sys.stderr)
     path, _ = frontend.split_material(file)
+    # Our own files are read only once in a process, so they are listed only as the compiler reports them.
+    others = (each for each in read if os.path.isfile(each) and not each.startswith(_OUR_FOLDER))
+    sources = list(dict.fromkeys([path, *result.dependencies, *others]))
     if "v" in switches:
-        print("\n".join(f"Read {each}" for each in (path, *result.dependencies)))
-    if switches.intersection(_RULE_FLAGS):
-        _write_rule(path, result.dependencies, options)
+        print("\n".join(f"Read {each}" for each in sources))
+    stem, files = os.path.splitext(path)[0], list[tuple[str, str]]()
+    output = values.get("o", f"{result.program.name if isinstance(result, osl.Compiled) else stem}.oso")
     if isinstance(result, osl.Compiled):
-        output, compiled = options.values.get("o", f"{result.program.name}.oso"), oso.write(result.program)
-        if os.path.exists(output) and os.path.samefile(output, path):
-            raise InputError(f"'{output}' is the source: the compiled shader would overwrite it")
-        if "embed-source" in switches:
-            compiled += f"%preprocessed_source\n{_preprocess(file, settings).text}"
-        write_text(output, compiled)
+        embedded = f"%preprocessed_source\n{_preprocess(file, settings).text}" if "embed-source" in switches else ""
+        files.append((output, oso.write(result.program) + embedded))
+    if switches.intersection(_RULE_FLAGS):
+        listed = [each for each in sources if switches & {"M", "MD"} or each != osl.STDOSL]
+        needs = " \\\n  ".join(map(_for_make, listed))
+        rule = f"{values.get('MT') or _for_make(output)}: {needs}\n"
+        if "MF" in values or switches & {"MD", "MMD"}:
+            files.append((values.get("MF", f"{stem}.d"), rule))
+        else:
+            print(rule, end="")
+    names = [name for name, _ in files]
+    check_writable([*(name for name in names if os.path.realpath(name) in written), *names], sources)
+    write_files(dict(files))
+    written += map(os.path.realpath, names)
+    if isinstance(result, osl.Compiled):
         if "q" not in switches:
             print(f"Compiled {file} -> {output}")
     elif "E" in switches:
         print(result.text, end="")
 
 
+def _has_no_preprocessor(file: str) -> bool:
+    return frontend.split_material(file)[0].lower().endswith((".py", ".mtlx"))
+
+
 def _translate(file: str, options: _Options, settings: osl.Settings) -> osl.Compiled | osl.Preprocessed:
+    programs = [frontend.load(frontend.find(name), include_dirs=options.include_dirs) for name in options.lights]
     if options.switches & {"E", "M", "MM"}:
         return _preprocess(file, settings)
-    if frontend.split_material(file)[0].lower().endswith((".py", ".mtlx")):
+    if _has_no_preprocessor(file):
         return osl.Compiled(frontend.load(file, include_dirs=options.include_dirs), (), ())
-    programs = [frontend.load(frontend.find(name), include_dirs=options.include_dirs) for name in options.lights]
     lights = [Instance(program.name, program) for program in programs]
     return frontend.compile_source(read_text(file), file, frontend.language_of(file), lights or None, **settings)
 
@@ -159,14 +202,3 @@ def _preprocess(file: str, settings: osl.Settings) -> osl.Preprocessed:
 
 def _for_make(path: str) -> str:
     return re.sub(r"[ \t#]", r"\\\g<0>", path).replace("$", "$$")
-
-
-def _write_rule(file: str, dependencies: tuple[str, ...], options: _Options) -> None:
-    stem, values = os.path.splitext(file)[0], options.values
-    listed = [path for path in dependencies if options.switches & {"M", "MD"} or path != osl.STDOSL]
-    needs = " \\\n  ".join(map(_for_make, (file, *listed)))
-    rule = f"{values.get('MT') or _for_make(values.get('o', stem + '.oso'))}: {needs}\n"
-    if "MF" in values or not options.switches & {"M", "MM"}:
-        write_text(values.get("MF", f"{stem}.d"), rule)
-    else:
-        print(rule, end="")

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import argparse
 import os
-from pathlib import Path
-from typing import NoReturn
 
 from batchshade.api import Group
 from batchshade.api.sources import GROUP_EXTENSION
+from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.layers import network_of
-from batchshade.cli.shade.options import Options
+from batchshade.cli.shade.options import LAZINESS, Options
 from batchshade.errors import InputError
 from batchshade.export import SUFFIXES, export
 from batchshade.export.processors import SYSTEMS
 from batchshade.runtime.renderer import Renderer
+from batchshade.support.drafts import check_writable, write_files
+from batchshade.support.files import noting_reads
 
 _GROUP_FLAGS = (
     *("layer", "param", "shader", "expr", "group", "connect", "entry", "groupname", "inbuffer"),
@@ -23,21 +23,13 @@ _GROUP_FLAGS = (
 )
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see 'batchshade export --help'")
-
-
-def _parser() -> _Parser:
-    parser = _Parser(
-        "batchshade export",
+def _parser() -> Parser:
+    parser = Parser(
+        "export",
         usage="%(prog)s [FLAG...] SHADER... | FILE.oslgroup",
         epilog=f"The group is given as to 'batchshade shade', with {', '.join(f'--{f}' for f in _GROUP_FLAGS)}.",
-        allow_abbrev=False,
-        add_help=False,
     )
     add = parser.add_argument
-    add("--help", action="store_true", help="print this")
     add("--target", default="object", choices=SUFFIXES, help="what to write (default object)")
     add("-o", metavar="FILE", help="where to write it (default: the shader's name, with the target's suffix)")
     add("--header", metavar="FILE", help="where to write the header (default: beside it, as .h)")
@@ -59,7 +51,7 @@ def _parser() -> _Parser:
 def run(argv: list[str]) -> int:
     parser = _parser()
     given, rest = parser.parse_known_args(argv)
-    if given.help or not argv:
+    if not argv:
         parser.print_help()
         return 0
     line = CommandLine(rest)
@@ -70,8 +62,13 @@ def run(argv: list[str]) -> int:
         if flag.name not in ("", *_GROUP_FLAGS):
             parser.error(f"the flag '{flag.name}' has no meaning for export")
     options = Options(line)
+    options.refuse_all_but("colorspace", "userdata_isconnected", *LAZINESS, command="export")
+    if given.target == "ptx":
+        refuse(["system"], flags_in(given), "with --target ptx")
+    with noting_reads() as sources:
+        network = network_of(line, options)
     exported = export(
-        Group.from_network(network_of(line, options), checks=options.checks),
+        Group.from_network(network, checks=options.checks),
         given.target,
         outputs=given.output,
         name=given.name,
@@ -86,6 +83,6 @@ def run(argv: list[str]) -> int:
     header = given.header or os.path.splitext(code)[0] + ".h"
     if os.path.realpath(code) == os.path.realpath(header):
         raise InputError(f"the code and the header would both be written to {code}")
-    Path(code).write_bytes(exported.code)
-    Path(header).write_text(exported.header, "ascii")
+    check_writable([code, header], sources)
+    write_files({code: exported.code, header: exported.header})
     return 0

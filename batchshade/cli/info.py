@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import math
 import os
@@ -11,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from batchshade import frontend
+from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.errors import InputError, did_you_mean
 from batchshade.ir.oso_values import float32, quote
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
@@ -18,21 +18,23 @@ from batchshade.types import Type
 
 
 def run(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="batchshade info", description=__doc__, allow_abbrev=False)
+    parser = Parser("info", __doc__)
     parser.add_argument(
         "shaders", nargs="+", metavar="SHADER", help=f"a file that ends in {' or '.join(frontend.EXTENSIONS)}"
     )
-    parser.add_argument("-v", "--v", action="store_true", help="list metadata too")
-    parser.add_argument("-p", "--p", default="", metavar="FOLDERS", help="where to look, separated as in PATH")
-    parser.add_argument("-I", "--I", action="append", default=[], metavar="FOLDER", help="look here for #include files")
-    parser.add_argument("-param", "--param", metavar="NAME", help="list only this parameter")
-    parser.add_argument("-runstats", "--runstats", action="store_true", help="print only the time taken to load")
-    parser.add_argument("-json", "--json", action="store_true", help="print one JSON object for each shader")
+    parser.flag("v", "list metadata too", action="store_true")
+    parser.flag("p", "where to look, separated as in PATH", default="", metavar="FOLDERS")
+    parser.flag("I", "look here for #include files", action="append", default=[], metavar="FOLDER")
+    parser.flag("param", "list only this parameter", metavar="NAME")
+    parser.flag("runstats", "print only the time taken to load", action="store_true")
+    parser.flag("json", "print one JSON object for each shader", action="store_true")
     options = parser.parse_intermixed_args(argv)
+    if options.runstats:
+        refuse(("json", "param"), flags_in(options), "with --runstats, which prints only the time")
     for name in options.shaders:
         started = time.perf_counter()
         program = frontend.load(frontend.find(name, options.p.split(os.pathsep)), include_dirs=options.I)
-        if options.param and options.param not in program.parameters:
+        if options.param is not None and options.param not in program.parameters:
             raise InputError(
                 f"{name} has no parameter '{options.param}'{did_you_mean(options.param, program.parameters)}"
             )

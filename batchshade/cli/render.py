@@ -7,9 +7,11 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from batchshade.api.group import ENGINES, POLICIES, WIDTHS
+from batchshade.assets.images import check_image
+from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.options import Options
 from batchshade.cli.shade.printing import Printer
@@ -31,12 +33,11 @@ _VIEWS = {
 _INTERRUPTED = 130
 
 
-class Parser(argparse.ArgumentParser):
-    """With the flags that every command that renders takes. Each has one dash or two."""
+class SceneParser(Parser):
+    """With the flags that every command that renders takes."""
 
     def __init__(self, name: str, description: str, size: tuple[int, int], aa: int) -> None:
-        super().__init__(f"batchshade {name}", description=description, allow_abbrev=False, add_help=False)
-        self.flag("help h", "print this", action="help")
+        super().__init__(name, description)
         self.flag(
             "res r",
             f"the picture's size (default {size[0]} {size[1]})",
@@ -51,17 +52,9 @@ class Parser(argparse.ArgumentParser):
         self.flag("bounces", "the most bounces, in place of the scene's max_bounces", type=int, metavar="N")
         self.flag("path", "folders to search for shaders and textures", action="append", default=[], metavar="FOLDERS")
 
-    def flag(self, names: str, summary: str, **options: Any) -> None:
-        first, *_ = spellings = names.split()
-        dest = first.replace("-", "_")
-        self.add_argument(
-            *(f"{'-' * min(len(name), 2)}{name}" for name in spellings), dest=dest, help=summary, **options
-        )
-        others = (f"{'-' * (3 - min(len(name), 2))}{name}" for name in spellings)
-        self.add_argument(*others, dest=dest, help=argparse.SUPPRESS, **options)
 
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see '{self.prog} --help'")
+def folders_of(given: argparse.Namespace) -> list[str]:
+    return [each for path in given.path for each in path.split(os.pathsep)]
 
 
 def scene_of(file: str, given: argparse.Namespace, folders: Sequence[str] = (), **options: Any) -> Scene:
@@ -69,9 +62,7 @@ def scene_of(file: str, given: argparse.Namespace, folders: Sequence[str] = (), 
 
     if (given.bounces or 0) < 0:
         raise InputError(f"--bounces takes a number from 0 up, not {given.bounces}")
-    scene = load_scene(
-        file, search_paths=[*(each for path in given.path for each in path.split(os.pathsep)), *folders], **options
-    )
+    scene = load_scene(file, search_paths=[*folders_of(given), *folders], **options)
     scene.max_bounces = scene.max_bounces if given.bounces is None else min(given.bounces, 2**31 - 1)
     for warning in scene.warnings:
         print(warning, file=sys.stderr)
@@ -91,22 +82,20 @@ def settings_of(given: argparse.Namespace) -> dict[str, Any]:
 
 
 def _parser() -> Parser:
-    parser = Parser("render", "Path-trace a scene. Flags take one dash or two.", (640, 480), 1)
+    parser = SceneParser("render", "Path-trace a scene. Flags take one dash or two.", (640, 480), 1)
     parser.add_argument("scene", help="a scene's XML file")
     parser.add_argument("image", help="the picture to write, such as out.exr or out.png")
-    parser.flag("t", "the number of threads (default 0: one for each core)", type=int, default=0, metavar="THREADS")
+    parser.flag("t", "the number of threads (default 0: one for each core)", type=int, metavar="THREADS")
     parser.flag("engine", "what runs the shaders (default auto)", choices=ENGINES, default="auto")
     parser.flag("policy", "when the interpreter makes a symbol varying (default diverged)", choices=POLICIES)
     parser.flag("lanes", "the width of all kernels", type=int, choices=WIDTHS)
     parser.flag("no-jitter", "send every ray through the centre of its pixel", action="store_true")
-    parser.flag("albedo", "show the albedo, times this", type=float, default=0.0, metavar="SCALE")
+    parser.flag("albedo", "show the albedo, times this", type=float, metavar="SCALE")
     for view, what in _VIEWS.items():
         parser.flag(view, f"show the {what}", action="store_true")
     parser.flag("cluster", "render on Dask workers", metavar="ADDRESS|local:N")
     parser.flag("resume", "go on from the tiles that an interrupted render finished", action="store_true")
-    parser.flag(
-        "tile-paths", "the paths in each unit of work (default 2097152)", type=int, default=1 << 21, metavar="N"
-    )
+    parser.flag("tile-paths", "the paths in each unit of work (default 2097152)", type=int, metavar="N")
     parser.flag("iters", "render this many times", type=int, default=1, metavar="N")
     parser.flag(
         "runstats stats profile v", "print each stage's time, and when each group was promoted", action="store_true"
@@ -122,27 +111,31 @@ def run(argv: Sequence[str]) -> int:
     given = _parser().parse_intermixed_args(argv)
 
     from batchshade.render import Tracer, render_to_file
-    from batchshade.render.film import image_writer
 
-    started, is_timed = time.perf_counter(), given.runstats or given.iters > 1
-    if is_timed and (given.cluster or given.resume):
-        raise InputError(
-            "--runstats and --iters time one whole render here, so they take neither --cluster nor --resume"
-        )
+    started, is_timed, flags = time.perf_counter(), given.runstats or given.iters > 1, flags_in(given)
+    views = [view for view in ("albedo", *_VIEWS) if getattr(given, view)]
+    if len(views) > 1:
+        raise InputError(f"--{views[0]} and --{views[1]} each replace the lit picture: give only one")
+    if given.iters < 1 or (given.albedo or 0) < 0:
+        raise InputError("--iters takes a number from 1 up" if given.iters < 1 else "--albedo takes no negative number")
+    if is_timed:
+        refuse(("cluster", "resume", "tile-paths"), flags, "with --runstats or --iters, which time one whole render")
+    if "cluster" in flags:
+        refuse(["t"], flags, "with --cluster, whose workers have their own threads")
     settings = [each for text in given.options for each in text.split(",") if not each.startswith("statistics:")]
     options = Options(CommandLine(["--options", ",".join(settings), *["--debugnan"] * given.debugnan]))
-    image_writer(given.image)
+    options.refuse_all_but("searchpath:texture", "error_repeats", command="render")
+    check_image(given.image)
     folders = options.folders("searchpath:shader") + options.folders("searchpath:texture")
     scene = scene_of(given.scene, given, folders, checks=options.checks, width=given.lanes)
-    view = next((view for view in _VIEWS if getattr(given, view)), "albedo" if given.albedo > 0 else None)
     chosen: dict[str, Any] = dict(
         on_log=Printer(repeats=options.switches["error_repeats"]).log,
-        view=view,
-        view_scale=given.albedo if view == "albedo" else 1,
+        view=views[0] if views else None,
+        view_scale=given.albedo or 1,
         jitter=not given.no_jitter,
         engine=given.engine,
         policy=given.policy,
-        threads=given.t,
+        threads=given.t or 0,
         lanes=given.lanes,
         **settings_of(given),
     )
@@ -151,18 +144,24 @@ def run(argv: Sequence[str]) -> int:
     total = film.counts.size * tracer.settings.samples
     try:
         if is_timed:
-            for _ in range(max(given.iters, 1)):
+            for _ in range(given.iters):
                 tracer.render(film := tracer.film())
             film.save(given.image)
         else:
-            tiling = {name: getattr(given, name) for name in ("cluster", "resume", "tile_paths")}
+            tiling = {
+                name: getattr(given, name)
+                for name in ("cluster", "resume", "tile_paths")
+                if name.replace("_", "-") in flags
+            }
             render_to_file(scene, given.image, film=film, progress=sys.stderr.isatty(), **tiling, **chosen)
     except KeyboardInterrupt:
-        film.save(given.image)
-        print(
-            f"\nbatchshade: interrupted; {given.image} has {film.counts.sum() / total:.0%} of its samples",
-            file=sys.stderr,
-        )
+        # Pixels with no samples are black, and such a picture is worth less than any that it would replace.
+        if film.counts.all() or (film.counts.any() and not os.path.exists(given.image)):
+            film.save(given.image)
+            outcome = f"{given.image} has {film.counts.sum() / total:.0%} of its samples"
+        else:
+            outcome = f"{given.image} was not written, since some pixels have no samples yet"
+        print(f"\nbatchshade: interrupted; {outcome}", file=sys.stderr)
         sys.stdout.flush()
         os._exit(_INTERRUPTED)  # an orderly exit would wait for whatever is being compiled
     if given.runstats:

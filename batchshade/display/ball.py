@@ -52,7 +52,9 @@ _LAMPS = (_Lamp((-0.6, 0.65, 0.6), 0.97, (10.0, 9.7, 9.2)), _Lamp((0.9, 0.15, 0.
 class Ball:
     """A unit sphere at the origin, seen from +z. Its near half is the unit square of (u, v)."""
 
-    def __init__(self, width: int, height: int, *, v_up: bool) -> None:
+    def __init__(
+        self, width: int, height: int, *, v_up: bool, uv: Any = ((1, 1), (0, 0)), raytype: str = "camera"
+    ) -> None:
         self._shape = height, width
         edge = 1 / math.sqrt(_CAMERA_DISTANCE**2 - 1)
         step = edge / (_FILL * min(width, height) / 2)
@@ -67,7 +69,7 @@ class Ball:
         inward = np.minimum(1, (edge - step / 4) / np.maximum(radius, 1e-9))
         x, y = x * inward, y * inward
         self._view = _unit(np.stack([x, y, -np.ones_like(x)]))
-        self.batch = _points(self._view, step, v_up)
+        self.batch = _points(self._view, step, v_up, uv, raytype)
         self._normals = np.stack(self.batch.input("N")[:3])
         # Each pixel's samples are shifted by a pattern that leaves a fine, even grain.
         self._shifts = [
@@ -129,7 +131,8 @@ def _tables_named(name: str, tables: ClosureTables) -> Iterator[ClosureTable]:
         yield from _tables_named(name, tables["layer"].base)
 
 
-def _points(view: Vectors, step: float, v_up: bool) -> Batch:
+def _points(view: Vectors, step: float, v_up: bool, uv: Any, raytype: str) -> Batch:
+    """`uv` is the scale and the offset of u and v."""
     along = -_CAMERA_DISTANCE * view[2]
     distance = along - np.sqrt(np.maximum(along * along - _CAMERA_DISTANCE**2 + 1, 0))
     x, y, z = point = _column((0, 0, _CAMERA_DISTANCE)) + view * distance
@@ -139,8 +142,10 @@ def _points(view: Vectors, step: float, v_up: bool) -> Batch:
     moves = (_column(axis) * (-step * distance * view[2]) for axis in ((1, 0, 0), (0, -1, 0)))
     dx, dy = (move - view * (_dot(move, point) / np.minimum(_dot(view, point), -0.05)) for move in moves)
     u, v = (
-        Dual(0.5 + value, *(_dot(each, tangent) / _dot(tangent, tangent) for each in (dx, dy)))
-        for value, tangent in ((np.arctan2(x, z) / math.pi, dPdu), (np.arctan2(y, ring) / turn, dPdv))
+        Dual((0.5 + value) * scale + offset, *(scale * _dot(each, along) / _dot(along, along) for each in (dx, dy)))
+        for value, along, scale, offset in zip(
+            (np.arctan2(x, z) / math.pi, np.arctan2(y, ring) / turn), (dPdu, dPdv), *uv, strict=True
+        )
     )
     vectors: dict[str, Any] = {"N": tuple(point), "I": tuple(view), "dPdu": tuple(dPdu), "dPdv": tuple(dPdv)}
     return Batch(
@@ -149,6 +154,7 @@ def _points(view: Vectors, step: float, v_up: bool) -> Batch:
         u=u,
         v=v,
         surfacearea=4 * math.pi,
+        raytype=raytype,
         **vectors,
     )
 

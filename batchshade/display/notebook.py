@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.api import Group, Result, Shader
-from batchshade.baking.encoding import Encoding
+from batchshade.assets.encoding import Encoding
 from batchshade.display.picture import Picture, displayed
 from batchshade.display.previews import preview
 from batchshade.errors import Error

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,10 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.baking.encoding import Encoding
-from batchshade.baking.writing import ImageWriter
+from batchshade.assets.encoding import Encoding
+from batchshade.assets.images import save_image
 from batchshade.errors import InputError
 from batchshade.runtime.journal import Log
+from batchshade.support.drafts import check_writable
 from batchshade.support.files import FilePath
 
 Pixels = NDArray[np.uint8]
@@ -28,14 +28,8 @@ class Picture:
 
     def save(self, path: FilePath) -> None:
         """The file is replaced in one step, so a viewer never reads half of it."""
-        file = Path(path)
-        format_ = format_of(file)
-        with tempfile.TemporaryDirectory(prefix=".batchshade-", dir=file.parent) as folder:
-            height, width, _ = self.pixels.shape
-            writer = ImageWriter(Path(folder, file.name), format_, (width, height), 3, SRGB)
-            writer.write(self.pixels)
-            writer.finish()
-            os.replace(writer.path, file)
+        check_name(path)
+        save_image(path, self.pixels, SRGB)
 
     def encoded(self, extension: str = "png") -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -50,19 +44,16 @@ class Picture:
         return f"<Picture of {', '.join(self.outputs)}, {self.pixels.shape[1]} x {self.pixels.shape[0]}>"
 
 
-def format_of(file: Path) -> str:
+def check_name(path: FilePath) -> None:
     """Refuses a file that cannot be saved, before any time is spent on drawing it."""
-    extension = file.suffix.lower().removeprefix(".")
-    if extension not in ("png", "jpg", "jpeg", "tif", "tiff"):
-        raise InputError(f"cannot write '{file}': the name of a picture ends in .png, .jpg or .tif")
-    if not file.parent.is_dir():
-        raise InputError(f"cannot write '{file}': there is no such folder")
-    return extension
+    if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ".tif", ".tiff"):
+        raise InputError(f"cannot write '{path}': the name of a picture ends in .png, .jpg or .tif")
+    check_writable([path])
 
 
 def displayed(values: NDArray[np.float32], encoding: Encoding) -> Pixels:
     """One channel is grey, two are red and green, and a fourth is left out."""
-    pixels = encoding.encode(values[..., :3])[0]
+    pixels = encoding.encode(values[..., :3])
     if pixels.shape[2] == 2:
         return np.pad(pixels, ((0, 0), (0, 0), (0, 1)))
     return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels

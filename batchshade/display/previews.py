@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from batchshade.api import Result
 from batchshade.api.sources import Source, as_group
-from batchshade.baking.encoding import Encoding
+from batchshade.assets.mesh_parts import checked_array
 from batchshade.baking.maps import default_maps, is_materialx, named_map, root_of
 from batchshade.baking.settings import count, sides
 from batchshade.baking.surfaces import Band, Texels, cover_square
@@ -30,8 +31,8 @@ LONGEST_SIDE, MAX_PANELS, MAX_SAMPLES = 2048, 16, 4096
 class Preview:
     """Keeps its points between pictures, so that `draw` follows an interactive parameter quickly.
 
-    `size` is that of each panel, and `samples` sets the smoothness of the ball's lighting. `options` are those of
-    `Group.shade`.
+    `size` is that of each panel, and `samples` sets the smoothness of the ball's lighting. `u` and `v` are multiplied
+    by `uv_scale`, and then `uv_offset` is added. `options` are those of `Group.shade`.
     """
 
     def __init__(
@@ -41,6 +42,9 @@ class Preview:
         *,
         size: int | tuple[int, int] = 512,
         samples: int = 12,
+        uv_scale: ArrayLike = (1, 1),
+        uv_offset: ArrayLike = (0, 0),
+        raytype: str = "camera",
         **options: Any,
     ) -> None:
         self.group = as_group(source)
@@ -53,7 +57,8 @@ class Preview:
         self._on_ball = [name for name in names if _goes_on_ball(network, name)]
         defaults = {each.name: each for each in default_maps(network)} if outputs is None else {}
         self._maps = [defaults.get(name) or named_map(network, name) for name in names if name not in self._on_ball]
-        self._v_up = is_materialx(network)
+        self._v_up, self._raytype = is_materialx(network), raytype
+        self._uv = checked_array("uv_scale", uv_scale, (2,)), checked_array("uv_offset", uv_offset, (2,))
 
     def draw(self) -> Picture:
         (width, height), panels, log = self._size, [], Log()
@@ -64,7 +69,7 @@ class Preview:
             result = self._shade(self._square, [each.output for each in self._maps], log)
             for each in self._maps:
                 values = result[each.output].reshape(height, width, -1).astype(np.float32, copy=False)
-                panels.append(displayed(values, Encoding("uint8", each.is_color, each.is_direction)))
+                panels.append(displayed(values, each.encoding("uint8")))
         return Picture(side_by_side(panels), self._on_ball + [each.name for each in self._maps], log)
 
     def _ball_of(self, result: Result, name: str) -> Any:
@@ -79,11 +84,12 @@ class Preview:
 
     @cached_property
     def _ball(self) -> Ball:
-        return Ball(*self._size, v_up=self._v_up)
+        return Ball(*self._size, v_up=self._v_up, uv=self._uv, raytype=self._raytype)
 
     @cached_property
     def _square(self) -> Batch:
-        return next(cover_square(Band(1001, range(self._size[1])), Texels(*self._size, 1, self._v_up)).samples).batch
+        texels = Texels(*self._size, 1, self._v_up, *map(tuple, self._uv))
+        return next(cover_square(Band(1001, range(self._size[1])), texels, self._raytype).samples).batch
 
 
 def preview(source: Source, outputs: Iterable[str] | str | None = None, **options: Any) -> Picture:

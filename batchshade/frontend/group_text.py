@@ -15,6 +15,7 @@ from batchshade.ir.oso_values import quote, spell, unquote
 from batchshade.ir.shader import Program, Scalar, Symbol
 from batchshade.ir.type_names import parse_scalars, parse_type
 from batchshade.ir.verify import MAX_PROGRAM_SCALARS
+from batchshade.support.files import NOT_UTF_8, UNDECODED
 from batchshade.support.forks import cached_property
 from batchshade.types import BASIC_TYPES
 
@@ -97,6 +98,8 @@ class _Reader:
         statement: list[_Token] = []
         for match in _TOKEN.finditer(self.text):
             token = _Token(str(match.lastgroup), match[0], match.start())
+            if token.kind != "blank" and UNDECODED in token.text:
+                raise self._error(token, f"this line {NOT_UTF_8}")
             if token.kind == "stray":
                 raise self._error(token, "this string never ends" if token.text == '"' else f"stray {token.text!r}")
             # OSL needs no semicolon after a whole `shader` or `connect`.

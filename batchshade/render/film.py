@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.encoding import Encoding
+from batchshade.assets.images import FOR_DISPLAY, save_image
 from batchshade.errors import InputError
 from batchshade.render.accumulate import add_to_pixels
 from batchshade.support.files import FilePath
 
-_FOR_DISPLAY = (".png", ".jpg", ".jpeg", ".gif")
-_MAX_PIXELS, _LARGEST_HALF = 1 << 28, 65504
-_LINEAR = np.linspace(0, 1, 1 << 16)
-_SRGB = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
-_SRGB_BYTES = np.rint(255 * _SRGB).astype(np.uint8)
+_MAX_PIXELS = 1 << 28
 
 
 class Tile(NamedTuple):
@@ -48,31 +46,5 @@ class Film:
 
     def save(self, path: FilePath) -> None:
         """In the format that the name ends in: sRGB for PNG, JPEG and GIF, and otherwise linear half floats."""
-        import OpenImageIO
-
-        file, pixels, writer = os.fspath(path), self.pixels, image_writer(path)
-        is_shown = file.lower().endswith(_FOR_DISPLAY)
-        if is_shown:
-            pixels = _SRGB_BYTES.take((pixels.clip(0, 1, out=pixels) * (len(_SRGB) - 1) + 0.5).astype(np.uint16))
-        else:
-            pixels.clip(-_LARGEST_HALF, _LARGEST_HALF, out=pixels)
-        spec = OpenImageIO.ImageSpec(self.tile.width, self.tile.height, 3, "uint8" if is_shown else "half")
-        spec["png:compressionLevel"] = 1  # noise hardly compresses, and Ctrl-C waits for this
-        if not (writer.open(file, spec) and writer.write_image(pixels) and writer.close()):
-            raise InputError(f"cannot write '{file}': {writer.geterror()}")
-
-
-def image_writer(path: FilePath) -> Any:
-    """Called before rendering too, to refuse a bad name while that costs nothing."""
-    import OpenImageIO
-
-    file = os.fspath(path)
-    writer = OpenImageIO.ImageOutput.create(file)
-    if writer is None:
-        OpenImageIO.geterror()  # or it is printed at exit
-        raise InputError(f"cannot write '{file}': use a name that ends in .exr or .png")
-    if not os.path.isdir(os.path.dirname(file) or "."):
-        raise InputError(f"cannot write '{file}': there is no such folder")
-    if os.path.isdir(file):
-        raise InputError(f"cannot write '{file}': it is a folder")
-    return writer
+        encoding = Encoding("uint8" if os.fspath(path).lower().endswith(FOR_DISPLAY) else "half", is_color=True)
+        save_image(path, encoding.encode(self.pixels), encoding)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.assets.mesh_parts import LARGEST, MAX_TRIANGLES, check_numbers
+from batchshade.assets.mesh import Mesh
+from batchshade.assets.mesh_parts import LARGEST, MAX_TRIANGLES, checked_array
 from batchshade.errors import InputError
-from batchshade.render.scene import Geometry, Mesh, Quad, Shape, Sphere, Triple
+from batchshade.render.scene import Geometry, Quad, Shape, Sphere, Triple
 from batchshade.runtime.batch import Batch
 
 _SPHERE_RESOLUTION = 64
@@ -65,35 +66,16 @@ def triangle_count(geometry: Geometry, is_displaced: bool) -> int:
 def checked(geometry: Geometry) -> Geometry:
     """Compiled code trusts what passes this: a NaN would send the tree's builder outside its arrays."""
     if isinstance(geometry, Mesh):
-        return _checked_mesh(geometry)
+        return geometry.checked()
     if not isinstance(geometry, Sphere | Quad):
         raise InputError(f"a shape's geometry must be a Sphere, a Quad or a Mesh, not {geometry!r:.60}")
     kind, (*values, resolution) = type(geometry).__name__.lower(), geometry
     for name, value in zip(geometry._fields, values, strict=False):
-        _array(f"a {kind}'s {name}", np.ravel([value]), (1 if name == "radius" else 3,))
+        checked_array(f"a {kind}'s {name}", np.ravel([value]), (1 if name == "radius" else 3,))
     is_exact = kind == "sphere" and resolution is None
     if not is_exact and not (isinstance(resolution, int | np.integer) and 0 < resolution <= MAX_TRIANGLES):
         raise InputError(f"a {kind}'s resolution must be a whole number from 1 up, not {resolution!r:.60}")
     return geometry
-
-
-def _checked_mesh(mesh: Mesh) -> Mesh:
-    vertices, faces = _array("a mesh's vertices", mesh.vertices, (len(mesh.vertices), 3)), np.asarray(mesh.faces)
-    if faces.shape[1:] != (3,) or faces.dtype.kind not in "iu" or not ((faces >= 0) & (faces < len(vertices))).all():
-        raise InputError(f"a mesh's faces must have shape (n, 3), and hold vertex numbers below {len(vertices)}")
-    normals, uvs = (
-        None if values is None else _array(f"a mesh's {name}", values, (len(faces), 3, size))
-        for name, values, size in (("normals", mesh.normals, 3), ("uvs", mesh.uvs, 2))
-    )
-    return Mesh(vertices.astype(float, copy=False), faces.astype(np.intp, copy=False), normals, uvs)
-
-
-def _array(what: str, values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
-    array = np.asarray(values)
-    if array.shape != shape or array.dtype.kind not in "iuf":
-        raise InputError(f"{what} must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}")
-    check_numbers(what, array := array.astype(np.promote_types(array.dtype, np.float32), copy=False))
-    return array
 
 
 def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) -> Mesh:

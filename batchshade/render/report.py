@@ -17,6 +17,7 @@ from batchshade.render.scene import Scene
 from batchshade.render.settings import Settings
 from batchshade.render.tracer import Tracer
 from batchshade.runtime.batch import Batch
+from batchshade.runtime.renderer import Renderer
 from batchshade.stdlib.shading_globals import RAY_TYPES
 from batchshade.uniformity.adjust import Outcome
 
@@ -40,7 +41,7 @@ def scene_report(scene: Scene, **settings: Any) -> Report:
     return _report(run)
 
 
-def group_report(group: Group, name: str, density: float, **settings: Any) -> Report:
+def group_report(group: Group, name: str, density: float, renderer: Renderer | None = None, **settings: Any) -> Report:
     """Shades a grid of the settings' size, with this fraction of its points turned on at random."""
     if not 0 < density <= 1:
         raise InputError(f"the density must be more than 0 and at most 1, not {density:g}")
@@ -52,7 +53,7 @@ def group_report(group: Group, name: str, density: float, **settings: Any) -> Re
         ledger, started = Ledger(), time.process_time()
         for _sample in range(given.samples):
             before = time.process_time()
-            result = group.shade(batch, runflags, engine=engine, policy=policy, stats=counts)
+            result = group.shade(batch, runflags, engine=engine, policy=policy, stats=counts, renderer=renderer)
             ledger.note_batch(
                 name, 0, RAY_TYPES["camera"], len(runflags), len(batch), time.process_time() - before, result
             )

@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from batchshade.api import Group
+from batchshade.assets.mesh import Mesh as Mesh
 from batchshade.errors import Diagnostic
 from batchshade.textures import Textures
 
@@ -41,18 +39,6 @@ class Quad(NamedTuple):
     edge_x: Triple
     edge_y: Triple
     resolution: int = 1
-
-
-class Mesh(NamedTuple):
-    """`faces` has three vertex numbers to a row, and `normals` and `uvs` a value for each corner of each face.
-
-    A face whose normals are zero is flat.
-    """
-
-    vertices: NDArray[np.floating]
-    faces: NDArray[np.integer]
-    normals: NDArray[np.floating] | None = None
-    uvs: NDArray[np.floating] | None = None
 
 
 Geometry = Sphere | Quad | Mesh

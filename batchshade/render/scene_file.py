@@ -27,7 +27,7 @@ from batchshade.render.camera import axes_of
 from batchshade.render.meshes import triangle_count
 from batchshade.render.scene import LIMITS, Camera, Geometry, Material, Mesh, Quad, Scene, Shape, Sphere
 from batchshade.runtime.named_values import Typed
-from batchshade.support.files import FilePath, opened
+from batchshade.support.files import NOT_UTF_8, UNDECODED, FilePath, opened
 from batchshade.types import STRING
 
 # The attributes of each element; None where any name will do.
@@ -152,6 +152,8 @@ class _Reader:
         if file is None:
             raise InputError(f"cannot find the model '{name}' beside the scene or in the current folder")
         for part in read_obj(file):
+            if UNDECODED in "".join((part.material, *part.names)) and not "".join(self.named).isascii():
+                raise InputError(f"a name in '{file}' cannot be matched with a group's, since it {NOT_UTF_8}")
             material = next(filter(None, map(self.named.get, (part.material, *part.names))), None)
             self._add(Mesh(part.vertices, part.faces, part.normals, part.uvs), material)
 

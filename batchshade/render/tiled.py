@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from batchshade import tiles
+from batchshade.assets.images import check_image
 from batchshade.errors import InputError
-from batchshade.render.film import Film, Tile, image_writer
+from batchshade.render.film import Film, Tile
 from batchshade.render.scene import Material, Scene
 from batchshade.render.settings import Settings
 from batchshade.render.tracer import Tracer
 from batchshade.runtime.journal import Log
 from batchshade.support.files import FilePath
 from batchshade.textures import Textures
-from batchshade.tiles.inputs import group_inputs, textures_inputs
 
 PATHS_A_TILE = 1 << 21
 _FIRST_PASS = 16  # samples
@@ -51,15 +51,15 @@ def render_to_file(
     They are added to `film`, if an empty one is given, which after an interruption holds all that was done.
     """
     chosen, file = Settings(**settings), Path(path)
-    image_writer(file)
+    check_image(file)
     if not isinstance(tile_paths, int) or tile_paths < 1:
         raise InputError(f"tile_paths must be a whole number from 1 up, not {tile_paths!r:.60}")
     film = film or Film(Tile(0, 0, chosen.width, chosen.height))
     textures = scene.textures() if textures is None else textures
     parts = list(_parts(chosen, tile_paths))
+    used = list(dict.fromkeys([scene.background, *(shape.material for shape in scene.shapes)]))
     inputs = {
-        "the scene": _scene_inputs(scene),
-        "the textures": textures_inputs(textures),
+        "the scene": _scene_inputs(scene, used),
         "the settings": (replace(chosen, **_LEAVE_THE_PICTURE_ALONE), parts),
     }
     # Here the tracer spreads each tile over its threads and reports as it goes. A worker gives each thread a tile.
@@ -69,6 +69,8 @@ def render_to_file(
         work,
         len(parts),
         folder=file.with_name(f".{file.name}.tiles"),
+        result=file,
+        groups=[group for each in used if each for group in (each.surface, each.displacement) if group],
         inputs=inputs,
         textures=textures,
         resume=resume,
@@ -130,12 +132,8 @@ class _PartTracer:
         return tiles.Tile({"sums": film.sums}, log.copy())
 
 
-def _scene_inputs(scene: Scene) -> Any:
-    used = dict.fromkeys([scene.background, *(shape.material for shape in scene.shapes)])
-    numbers: dict[Material | None, int] = {material: number for number, material in enumerate(used)}
-    materials = [
-        each and (each.is_light, [group and group_inputs(group) for group in (each.surface, each.displacement)])
-        for each in used
-    ]
+def _scene_inputs(scene: Scene, used: list[Material | None]) -> Any:
+    numbers = {material: number for number, material in enumerate(used)}
+    materials = [each and (each.is_light, bool(each.surface), bool(each.displacement)) for each in used]
     shapes = [(shape.geometry, numbers[shape.material], dict(shape.attributes)) for shape in scene.shapes]
     return materials, shapes, replace(scene, shapes=[], background=None, folders=[], warnings=[])

@@ -13,7 +13,7 @@ from batchshade.stdlib.call import Call
 from batchshade.stdlib.numerals import leading_float, leading_int
 from batchshade.stdlib.rowwise import in_python
 from batchshade.stdlib.table import call_op, op
-from batchshade.stdlib.xml_documents import Node, document
+from batchshade.stdlib.xml_documents import Node, document, read_document
 from batchshade.support.threads import Task
 from batchshade.types import INT, STRING, Type
 
@@ -37,10 +37,12 @@ def _interruptibly(work: Callable[[Callable[[], None]], Outcome], check_deadline
         is_abandoned = True
 
 
-def _matches(origin: Node | str, query: str, check: Callable[[], None]) -> tuple[list[Node] | None, str]:
+def _matches(
+    origin: Node | str, query: str, read: Callable[[str], bytes], check: Callable[[], None]
+) -> tuple[list[Node] | None, str]:
     """None where there is no document, and any problem."""
     try:
-        origin = document(origin) if isinstance(origin, str) else origin
+        origin = document(origin, read) if isinstance(origin, str) else origin
         return origin.select(query, check), ""
     except ValueError as problem:
         return None if isinstance(origin, str) else [], str(problem)
@@ -49,7 +51,8 @@ def _matches(origin: Node | str, query: str, check: Callable[[], None]) -> tuple
 class _Nodes:
     """The nodes that one call to `shade` has found, by number, each with the number of its query's next match."""
 
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[str], bytes]) -> None:
+        self._read = read
         self.found: dict[int, tuple[Node, int]] = {}
         self._answers: dict[tuple[int | str, str], tuple[int, str]] = {}
         self._lock = threading.Lock()
@@ -65,7 +68,7 @@ class _Nodes:
         if isinstance(start, int) and start not in self.found:
             return _NOT_FOUND, ""
         origin = start if isinstance(start, str) else self.found[start][0]
-        matches, problem = _interruptibly(lambda check: _matches(origin, query, check), check_deadline)
+        matches, problem = _interruptibly(lambda check: _matches(origin, query, self._read, check), check_deadline)
         if not matches:
             return _BAD_DICTIONARY if matches is None else _NOT_FOUND, problem
         first, last = len(self.found) + 1, len(self.found) + len(matches)
@@ -75,7 +78,8 @@ class _Nodes:
 
 
 def _nodes(host: Any) -> _Nodes:
-    nodes: _Nodes = host.keep(_Nodes, _Nodes)
+    # A job in tiles has its own way to read files, which notes them or fetches them from the client.
+    nodes: _Nodes = host.keep(_Nodes, lambda: _Nodes(getattr(host.renderer.textures, "read_document", read_document)))
     return nodes
 
 

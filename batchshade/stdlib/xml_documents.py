@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from batchshade.stdlib.formatting import to_bytes
+from batchshade.support.files import opened
 from batchshade.support.forks import lock_that_forks_wait_for
 
 MAX_FILE_BYTES = 1 << 26
@@ -68,19 +69,16 @@ class Node(NamedTuple):
         return text
 
 
-def document(name: str) -> Node:
+def read_document(name: str) -> bytes:
+    if not os.path.isfile(name):
+        raise ValueError(f"there is no file '{name}'")
+    with opened(name, MAX_FILE_BYTES) as file:
+        return file.read()
+
+
+def document(name: str, read: Callable[[str], bytes] = read_document) -> Node:
     """From the file, if the name ends in `.xml`; otherwise the name is the XML."""
-    if name[-4:].lower() != ".xml":
-        return _parsed(to_bytes(name))
-    path = Path(name)
-    try:
-        if not path.is_file():
-            raise ValueError(f"there is no file '{name}'")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"'{name}' is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-        return _parsed(path.read_bytes(), f" in '{name}'")
-    except OSError as error:
-        raise ValueError(f"cannot read '{name}': {error.strerror}") from None
+    return _parsed(read(name), f" in '{name}'") if name[-4:].lower() == ".xml" else _parsed(to_bytes(name))
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,7 +1,7 @@
 """Tiles on Dask workers.
 
-The job and its image files travel as worker plugins, which the scheduler keeps and gives to every worker, including
-one that replaces another. A tile that meets an image which the workers lack asks for it, and is then run again.
+The job and the files that its shaders read travel as worker plugins, which the scheduler keeps and gives to every
+worker, including one that replaces another. A tile that meets a file which the workers lack asks for it, and reruns.
 """
 
 # mypy: disable-error-code="no-untyped-call"
@@ -25,8 +25,8 @@ from distributed.utils import silence_logging_cmgr
 
 from batchshade.errors import InputError, ShadeError
 from batchshade.textures import Textures
-from batchshade.tiles.image_files import Question
 from batchshade.tiles.local_cluster import local_cluster
+from batchshade.tiles.shader_files import Question, version_of
 from batchshade.tiles.store import Store, digest
 from batchshade.tiles.work import Tile, Work
 from batchshade.tiles.worker import Answer, Job, Parcel, run_tile
@@ -77,7 +77,7 @@ def on_cluster(
                 fill()
                 yield number, outcome
                 continue
-            store.note_images(outcome)
+            store.note_files({question: version_of(question, textures) for question in outcome})
             for question in outcome:
                 if question not in answered:
                     name = f"{prefix}-{digest(question)[:16]}"

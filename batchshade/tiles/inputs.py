@@ -2,25 +2,53 @@
 
 from __future__ import annotations
 
+import itertools
+import os
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from batchshade.api import Group
-from batchshade.ir import oso
+from batchshade.errors import InputError
+from batchshade.frontend import saved_group
 from batchshade.runtime.renderer import Renderer
-from batchshade.textures import Textures
+from batchshade.support.files import read_text, stamp_of
+from batchshade.textures import PointCloud, Textures
 
 
-def group_inputs(group: Group) -> Any:
-    network = group.network
-    return group.to_text(), network.entry_layers, [oso.write(layer.program) for layer in network.layers]
+def common_inputs(groups: Sequence[Group], textures: Textures) -> dict[str, Any]:
+    """What every job depends on. The files that shaders name are noted later, as they are read."""
+    *_, given = textures.__reduce__()
+    # A cloud also holds its search tree, once it has been searched.
+    values = {name: value.attributes if isinstance(value, PointCloud) else value for name, value in given}
+    return {
+        "the shaders": [(saved_group.write(group.network, {}), _options(group)) for group in groups],
+        "the arrays and point clouds given as textures": (textures.working_space, sorted(values.items())),
+        "the OpenColorIO configuration": [os.environ.get("OCIO"), *map(stamp_of, color_files())],
+    }
 
 
 def renderer_inputs(renderer: Renderer) -> Any:
     """Its plain values. What the methods of a subclass compute cannot be known."""
-    return renderer.transforms, renderer.attributes, renderer.color_space, textures_inputs(renderer.textures)
+    units = renderer.meters_per_unit, renderer.seconds_per_unit, renderer.frames_per_second
+    return renderer.transforms, renderer.attributes, renderer.color_space, units
 
 
-def textures_inputs(textures: Textures) -> Any:
-    """The arrays that were given. Files are noted as they are read."""
-    *_, arrays = textures.__reduce__()
-    return textures.working_space, list(arrays)
+def color_files() -> list[str]:
+    """The configuration that `$OCIO` names, and each place where it may find one of its lookup tables."""
+    try:
+        text = read_text(config := os.environ.get("OCIO", ""))
+    except InputError:
+        return []  # none, or one that is built in
+    search_path = "".join(re.findall(r"^search_path:(.*(?:\n\s*- .*)*)", text, re.MULTILINE))
+    folders = [each.strip(" \"'") for each in re.split(r"\n\s*- |[:,\[\]]", search_path)]
+    tables = [each.strip(" \"'") for each in re.findall(r"\bsrc: *([^,}\n]+\.[^,}\n]+)", text)]
+    places = (os.path.join(*each) for each in itertools.product([os.path.dirname(config)], ["", *folders], tables))
+    return [config, *dict.fromkeys(map(os.path.expandvars, places))]
+
+
+def _options(group: Group) -> Any:
+    """Those that a copy is given. Of glue, which is code, only the names of what it supplies can be compared."""
+    options = group.__reduce__()[0].keywords
+    supplied = [list(each) if isinstance(each, dict) else bool(each) for each in vars(options["glue"]).values()]
+    return options["checks"], options["lazy"], supplied

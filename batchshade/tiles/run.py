@@ -7,17 +7,20 @@ import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from contextvars import Context
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from batchshade.api import Group
+from batchshade.errors import InputError
 from batchshade.runtime.host import STOP
 from batchshade.support.extras import needs_extra
+from batchshade.support.threads import Task, cancel_or_wait_for
 from batchshade.textures import Textures
-from batchshade.tiles.image_files import Watched
+from batchshade.tiles.inputs import common_inputs
+from batchshade.tiles.shader_files import Watched
 from batchshade.tiles.store import Store
 from batchshade.tiles.work import Tile, Work
 
@@ -28,6 +31,8 @@ def run_tiles(
     count: int,
     *,
     folder: Path,
+    result: Path,
+    groups: Sequence[Group],
     inputs: Mapping[str, Any],
     textures: Textures,
     resume: bool = False,
@@ -37,10 +42,14 @@ def run_tiles(
 ) -> Iterator[Iterator[Tile]]:
     """Gives tiles 0 to `count` - 1, keeping them in `folder` until the context ends without an exception.
 
-    `inputs` is all that the tiles depend on, apart from image files, under labels such as "the mesh". `cluster` is a
-    Dask `Client`, a scheduler's address, or "local:N".
+    `inputs` is all that the tiles depend on, apart from `groups` and `textures`, under labels such as "the mesh".
+    `result` names the job in messages. `cluster` is a Dask `Client`, a scheduler's address, or "local:N".
     """
-    with Store(folder, inputs, textures, resume=resume) as store, contextlib.ExitStack() as stack:
+    programs = (layer.program for group in groups for layer in group.network.layers)
+    if (resume or cluster is not None) and any(each.op == "pointcloud_write" for one in programs for each in one.code):
+        raise InputError("a job that calls pointcloud_write can use neither resume nor cluster: points would be lost")
+    inputs = {**common_inputs(groups, textures), **inputs}
+    with Store(folder, inputs, textures, resume=resume, result=result) as store, contextlib.ExitStack() as stack:
         to_do = [number for number in range(count) if number not in store.finished]
         if cluster is None or not to_do:
             arriving = _on_threads(work, to_do, textures, store, threads or os.cpu_count() or 1)
@@ -72,22 +81,28 @@ def _on_threads(
     work: Work, numbers: Sequence[int], textures: Textures, store: Store, threads: int
 ) -> Generator[tuple[int, Tile], None, None]:
     """Only a few tiles are ever ahead of the reader, so memory does not grow with the image."""
-    watched, stop = Watched(textures), threading.Event()
-    if threads == 1:
-        for number in numbers:
-            tile = work(number, watched)
-            store.note_images(watched.asked.copy())
-            yield number, tile
-        return
-    pool = ThreadPoolExecutor(threads, "batchshade tiles", STOP.set, (stop,))
-    ahead: deque[Future[Tile]] = deque(pool.submit(work, number, watched) for number in numbers[: threads + 1])
-    following = iter(numbers[threads + 1 :])
+    watched, stop, ahead = Watched(textures), threading.Event(), deque[Task[Tile]]()
+
+    def stoppable(number: int) -> Tile:
+        STOP.set(stop)
+        return work(number, watched)
+
+    def start(some: Sequence[int]) -> None:
+        for number in some:
+            ahead.append(Task(Context().run, stoppable, number))
+            ahead[-1].start()
+
     try:
-        for number in numbers:
-            tile = ahead.popleft().result()
-            ahead.extend(pool.submit(work, each, watched) for each in islice(following, 1))
-            store.note_images(watched.asked.copy())
+        start(numbers[:threads] if threads > 1 else ())
+        for following, number in enumerate(numbers, threads):
+            if threads > 1:
+                tile = ahead[0].result()
+                ahead.popleft()
+                start(numbers[following : following + 1])
+            else:
+                tile = work(number, watched)
+            store.note_files(watched.asked.copy())
             yield number, tile
     finally:
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        cancel_or_wait_for(list(ahead))

@@ -1,7 +1,4 @@
-"""The folder of a job's finished tiles, with a record of what they were made from.
-
-Each file starts with a checksum, and nothing is parsed that fails it.
-"""
+"""The folder of a job's finished tiles, with a record of what they were made from."""
 
 from __future__ import annotations
 
@@ -9,11 +6,9 @@ import contextlib
 import hashlib
 import io
 import json
-import os
 import pickle
 import shutil
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,12 +18,12 @@ from filelock import FileLock, Timeout
 
 from batchshade.errors import InputError, Location
 from batchshade.runtime.journal import Log, LogEntry
+from batchshade.support.checked_files import read_checked, write_checked
 from batchshade.textures import Textures
-from batchshade.tiles.image_files import Question, version_of
+from batchshade.tiles.shader_files import Question, version_of
 from batchshade.tiles.work import Tile
 
 _RECORD, _LOCK = "inputs", "lock"
-_CHECKSUM_BYTES = 4
 
 
 def digest(value: Any) -> str:
@@ -43,11 +38,13 @@ def digest(value: Any) -> str:
 class Store:
     """A context that holds the folder's lock. The folder goes when the job ends, unless it fails with good tiles."""
 
-    def __init__(self, folder: Path, inputs: Mapping[str, Any], textures: Textures, *, resume: bool) -> None:
-        self.folder, self._textures, self._resume = folder, textures, resume
+    def __init__(
+        self, folder: Path, inputs: Mapping[str, Any], textures: Textures, *, resume: bool, result: Path | None = None
+    ) -> None:
+        self.folder, self._textures, self._resume, self._result = folder, textures, resume, result or folder
         self._inputs = {label: digest(value) for label, value in inputs.items()}
         self._job = digest(self._inputs)
-        self._images: dict[Question, str] = {}
+        self._files: dict[Question, str] = {}
         self._lock = FileLock(folder / _LOCK, timeout=0)
         self.finished: set[int] = set()
         self._faulty: set[int] = set()
@@ -59,13 +56,14 @@ class Store:
         except Timeout:
             raise InputError(f"another process is making the same files: it holds '{self.folder}'") from None
         except OSError as error:
-            raise InputError(f"cannot write in '{self.folder.parent}': {error.strerror}") from None
+            raise InputError(f"cannot write '{self._result}': {error.strerror}") from None
         with contextlib.ExitStack() as on_failure:
-            on_failure.callback(self._lock.release)
             if self._resume and (self.folder / _RECORD).exists():
+                on_failure.callback(self._lock.release)
                 self._check_record()
                 self._find_finished()
             else:
+                on_failure.push(self)
                 self._discard()
                 self._write_record()
             on_failure.pop_all()
@@ -81,10 +79,10 @@ class Store:
             if path.name != _LOCK:
                 path.unlink()
 
-    def note_images(self, questions: Iterable[Question]) -> None:
+    def note_files(self, versions: Mapping[Question, str]) -> None:
         """Before any tile that has read them is saved."""
-        if new := {each: version_of(each, self._textures) for each in questions if each not in self._images}:
-            self._images |= new
+        if new := {question: version for question, version in versions.items() if question not in self._files}:
+            self._files |= new
             self._write_record()
 
     def save(self, number: int, tile: Tile) -> None:
@@ -105,40 +103,31 @@ class Store:
         return Tile(arrays, [entry._replace(location=Location(*entry.location)) for entry in entries])
 
     def _write(self, name: str, contents: bytes, job: str = "") -> None:
-        with open(partial := self.folder / f"{name}.part", "wb") as file:
-            file.writelines([_checksum(job + name, contents), contents])
-        os.replace(partial, self.folder / name)
+        try:
+            write_checked(self.folder / name, contents, job)
+        except InputError as error:
+            raise InputError(f"cannot keep the tiles of '{self._result}': {error}") from None
 
     def _read(self, name: str, job: str = "") -> bytes:
-        data = path.read_bytes() if (path := self.folder / name).is_file() else b""
-        checksum, contents = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-        if checksum != _checksum(job + name, contents):
-            raise InputError(f"cannot resume: '{path}' is damaged")
+        if (contents := read_checked(self.folder / name, job)) is None:
+            raise InputError(f"cannot resume: '{self.folder / name}' is damaged")
         return contents
 
     def _find_finished(self) -> None:
         """A damaged tile is made again. A power cut can leave a file that was renamed but never written."""
-        for path in self.folder.glob("*.tile"):
-            with contextlib.suppress(InputError):
-                self._read(path.name, self._job)
-                self.finished.add(int(path.stem))
+        self.finished = {int(path.stem) for path in self.folder.glob("*.tile") if read_checked(path, self._job)}
 
     def _write_record(self) -> None:
-        self._write(_RECORD, json.dumps([self._inputs, list(self._images.items())]).encode())
+        self._write(_RECORD, json.dumps([self._inputs, list(self._files.items())]).encode())
 
     def _check_record(self) -> None:
-        inputs, images = json.loads(self._read(_RECORD))
-        self._images = {Question(*question): version for question, version in images}
+        inputs, files = json.loads(self._read(_RECORD))
+        self._files = {Question(*question): version for question, version in files}
         changed = [label for label, value in self._inputs.items() if inputs.get(label) != value]
-        for question, version in self._images.items():
+        for question, version in self._files.items():
             if version_of(question, self._textures) != version:
-                changed.append(f"the texture '{question.name}'")
+                changed.append(f"the {question.kind} '{question.name}'")
         if changed:
             raise InputError(
                 f"cannot resume: {' and '.join(changed)} changed since the tiles in '{self.folder}' were made"
             )
-
-
-def _checksum(label: str, contents: bytes) -> bytes:
-    """The label keeps a file from passing for another, or for one of another job."""
-    return zlib.crc32(contents, zlib.crc32(os.fsencode(label))).to_bytes(_CHECKSUM_BYTES)

@@ -18,8 +18,7 @@ from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.host import STOP
 from batchshade.textures import Textures
 from batchshade.textures.files import File
-from batchshade.textures.sources import TextureError
-from batchshade.tiles.image_files import Question, Received
+from batchshade.tiles.shader_files import Question, Received, answer_to
 from batchshade.tiles.work import Tile, Work
 
 
@@ -74,15 +73,11 @@ class Job(Parcel):
 
 
 class Answer(Parcel):
-    """One image file, or the members of one UDIM set. Only what opens as an image is ever sent."""
+    """One file, or the members of one UDIM set. Only what opens as an image, or is named .xml, is ever sent."""
 
     def __init__(self, question: Question, textures: Textures) -> None:
         self.question, self._contents, self._copy = question, b"", ""
-        self.answer: Any
-        try:
-            self.answer = textures.members(question.name) if question.is_set else textures.image(question.name).file
-        except TextureError as error:
-            self.answer = str(error)
+        self.answer = answer_to(question, textures)
         if isinstance(self.answer, File):
             self._contents = Path(self.answer.path).read_bytes()
 

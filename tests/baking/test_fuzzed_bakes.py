@@ -18,7 +18,7 @@ import batchshade as bs
 from batchshade.errors import Location
 from batchshade.runtime.journal import LogEntry
 from batchshade.tiles import Tile
-from batchshade.tiles.image_files import Question
+from batchshade.tiles.shader_files import Question, version_of
 from batchshade.tiles.store import Store
 
 TREE = GLTF | {
@@ -67,7 +67,7 @@ def store_in(folder):
 @functools.cache
 def stored_files():
     with tempfile.TemporaryDirectory() as folder, store_in(Path(folder, "tiles")) as store:
-        store.note_images([Question("absent.tx", False)])
+        store.note_files({Question("absent.tx"): version_of(Question("absent.tx"), bs.Textures())})
         store.save(0, TILE)
         store.save(1, TILE._replace(log=[]))
         return {path.name: path.read_bytes() for path in sorted(store.folder.iterdir()) if path.name != "lock"}

@@ -8,8 +8,9 @@ from pictures import centres, in_scratch_folder, read_image  # noqa: F401
 from shading import shader
 
 import batchshade as bs
-from batchshade.baking.mesh_files import load_mesh
+from batchshade.assets.mesh_files import load_mesh
 from batchshade.baking.raster import nearest_covered, rasterize
+from batchshade.baking.udims import udims_of
 
 
 def baked(value, mesh, res=8, type_="vector", **settings):
@@ -57,7 +58,7 @@ def test_a_partly_covered_texel_is_not_darkened():
 
 def test_a_meshs_udim_squares_are_found():
     mesh = bs.Mesh(np.vstack([WALL, -WALL]), np.vstack([CORNERS * 1.0001, CORNERS + 1]), [[0, 1, 2], [4, 5, 6]])
-    assert mesh.udims() == [1001, 1012]
+    assert udims_of(mesh.uvs) == [1001, 1012]
     assert [image[-1, -1, 0] for image in baked("P", mesh)] == [5, -5]
     assert (
         "2 triangles reach outside"
@@ -135,7 +136,7 @@ def test_a_gltf_node_is_moved_by_all_its_ancestors_and_names_its_primitives():
     meshes = [{"primitives": GLTF["meshes"][0]["primitives"] * 2}]
     document = GLTF | {"nodes": [*nodes, {"name": "leaf", "mesh": 0, "scale": [2, 1, 1]}], "meshes": meshes}
     mesh = load_mesh(write_gltf(Path(), json.dumps(document), binary=True), "leaf")
-    assert mesh.positions[..., 0].tolist() == [[1010] * 3] * 4
+    assert mesh.vertices[mesh.faces][..., 0].tolist() == [[1010] * 3] * 4
 
 
 @pytest.mark.parametrize(

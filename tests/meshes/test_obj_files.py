@@ -72,7 +72,7 @@ def test_a_fault_has_its_line(any_block_size, text, message):
 
 
 def test_another_encoding_and_a_pipe_are_refused():
-    with pytest.raises(bs.InputError, match="is this an OBJ file, in UTF-8"):
+    with pytest.raises(bs.InputError, match="it is UTF-16"):
         read(OBJ, "utf-16")
     os.mkfifo("pipe.obj")
     with pytest.raises(bs.InputError, match="not a regular file"):

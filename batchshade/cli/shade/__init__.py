@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from batchshade.api import Group, Result
+from batchshade.assets.encoding import DEPTHS
+from batchshade.cli.parser import refuse
 from batchshade.cli.shade.flags import CommandLine, usage
 from batchshade.cli.shade.grid import Grid
-from batchshade.cli.shade.images import DATA_FORMATS, Image
+from batchshade.cli.shade.images import Image
 from batchshade.cli.shade.layers import network_of
 from batchshade.cli.shade.options import Options
 from batchshade.cli.shade.printing import Printer
@@ -18,7 +18,9 @@ from batchshade.cli.shade.stage import Stage
 from batchshade.cli.shade.values import parameter_value
 from batchshade.errors import InputError
 from batchshade.ir.network import Network
-from batchshade.types import Type
+from batchshade.ir.shader import Kind
+from batchshade.support.drafts import check_writable, replacing
+from batchshade.types import GLOBALS, Type
 from batchshade.uniformity.statistics import Statistics
 
 _NO_FILE = "null"
@@ -28,7 +30,7 @@ def run(argv: Sequence[str]) -> int:
     line = CommandLine(argv)
     if "help" in line:
         print(usage())
-    elif "preview" in line or "watch" in line:
+    elif "preview" in line or "watch" in line or "show" in line:
         from batchshade.cli.shade import preview
 
         return preview.run(line)
@@ -40,13 +42,15 @@ def run(argv: Sequence[str]) -> int:
 class _Job:
     def __init__(self, line: CommandLine) -> None:
         self.line, self.grid, options = line, Grid(line), Options(line)
-        (self.iterations,), (threads,) = line.counts("iters", "1", least=1), line.counts("t", "0", least=0)
-        engine = line.choice("engine", "auto", "interp", "jit")
-        policy = line.choice("policy", "diverged", "all-points-on")
-        data_format = line.choice("d", "", *DATA_FORMATS)
+        (self.iterations,), running = line.counts("iters", "1", least=1), line.running()
+        data_format = line.choice("d", "", *DEPTHS)
         network = network_of(line, options)
-        self.group = Group.from_network(network, checks=options.checks, policy=policy)
+        self.group = Group.from_network(network, checks=options.checks)
         self.changes = dict(_changes(line, network))
+        if self.iterations == 1:
+            refuse(["reparam"], line, "without --iters 2 or more, since it applies after the first time")
+        if "print" in line:
+            refuse(["d"], line, "with --print, which writes no images")
         outputs = list(_outputs(line, network))
         self.names = list(dict.fromkeys(name for name, _, _ in outputs))
         self.images = [
@@ -54,12 +58,11 @@ class _Job:
             for name, type_, file in outputs
             if file != _NO_FILE and "print" not in line
         ]
+        check_writable(image.file for _, image in self.images)
         self.printer = Printer(repeats=options.switches["error_repeats"])
         self.arguments: dict[str, Any] = {
             "outputs": list(dict.fromkeys([*self.names, "Ci"])),
-            "engine": engine,
-            "device": line.words("device", "cpu")[0],
-            "threads": threads,
+            **running,
             "stats": "runstats" in line,
             "renderer": Stage(line, options, self.grid),
         }
@@ -81,15 +84,15 @@ class _Job:
             if iteration == 1:
                 for name, value in self.changes.items():
                     self.group[name] = value
-        for _, image in self.images:
-            image.write()
+        with replacing(*(image.file for _, image in self.images)) as drafts:
+            for draft, (_, image) in zip(drafts, self.images, strict=True):
+                image.write(draft)
         if self.arguments["stats"]:
             print(statistics)
 
     def _keep(self, result: Result, band: range) -> None:
         if "print" in self.line:
-            arrays = (name for name in self.names if isinstance(result[name], np.ndarray))
-            values = {name.split(".", 1)[-1]: result[name] for name in arrays}
+            values = [(name.split(".", 1)[-1], result[name]) for name in self.names]
             self.printer.log_with_values(result.log, values, band, self.grid.width)
         else:
             self.printer.log(result.log)
@@ -107,17 +110,26 @@ def _changes(line: CommandLine, network: Network) -> Iterator[tuple[str, Any]]:
 
 
 def _outputs(line: CommandLine, network: Network) -> Iterator[tuple[str, Type, str]]:
-    """The name, type and file of each. With none asked for, `Cout` is computed if there is one."""
-    for name, file in [given.operands for given in line.every("o")] or [("Cout", _NO_FILE)]:
-        try:
+    """The name, type and file of each."""
+    asked = [given.operands for given in line.every("o")] or [(name, _NO_FILE) for name in _by_default(line, network)]
+    for name, file in asked:
+        if name in GLOBALS and not any(name in layer.program.parameters for layer in network.layers):
+            type_ = GLOBALS[name]
+        else:
             layer, symbol, _ = network.find(name)
-        except InputError:
-            if file == _NO_FILE:
-                continue
-            raise
-        type_ = network.layers[layer].type_of(symbol)
+            type_ = network.layers[layer].type_of(symbol)
+        if "print" in line and type_.base in ("closure", "struct"):
+            raise InputError(f"the output '{name}' is {type_}, which --print cannot show")
         if file != _NO_FILE:
             if not (type_.is_float_based or type_.base == "int" or "print" in line):
                 raise InputError(f"the output '{name}' is {type_}, which an image cannot hold")
             print(f"Output {name} to {file}")
         yield name, type_, file
+
+
+def _by_default(line: CommandLine, network: Network) -> list[str]:
+    """`Cout`, as in testshade. Where there is none, `--print` shows the last layer's outputs."""
+    symbols = [each for layer in network.layers if (each := layer.program.parameters.get("Cout"))][-1:]
+    if not symbols and "print" in line:
+        symbols = [each for each in network.layers[-1].program.parameters.values() if each.kind is Kind.OUTPUT]
+    return [each.name for each in symbols if each.type.base not in ("closure", "struct")]

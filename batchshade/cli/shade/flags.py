@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from batchshade.cli.parser import spell
 from batchshade.errors import InputError, did_you_mean
 
 
@@ -41,7 +42,7 @@ FLAGS = {
     "print": Flag("", "print the outputs of each point instead of writing images"),
     "preview": Flag("FILE", "draw the outputs in one picture: closures on a ball, values on a square"),
     "show": Flag("OUTPUT", "with --preview, draw only this; may be repeated"),
-    "watch": Flag("", "with --preview, draw again whenever a source or a texture is saved"),
+    "watch": Flag("", "with --preview, draw again whenever a file that it read is saved"),
     "v": Flag("", "print the group"),
     "oslquery": Flag("", "print the group and its parameters"),
     "runstats": Flag("", "print statistics"),
@@ -91,14 +92,14 @@ class CommandLine:
             name = _OTHER_NAMES.get(name, name)
             flag = FLAGS.get(name) or _WITHOUT_EFFECT.get(name)
             if flag is None:
-                raise InputError(f"the flag '{spelling}' is not supported{did_you_mean(spelling, map(_spell, FLAGS))}")
+                raise InputError(f"the flag '{spelling}' is not supported{did_you_mean(spelling, map(spell, FLAGS))}")
             operands = tuple(islice(words, len(flag.operands.split())))
             if len(operands) < len(flag.operands.split()):
                 raise InputError(f"{spelling} takes {flag.operands}")
             self.given.append(Given(name, operands, _modifiers(name, modifiers)))
 
-    def __contains__(self, name: str) -> bool:
-        return bool(self.every(name))
+    def __contains__(self, name: object) -> bool:
+        return any(each.name == name for each in self.given)
 
     def every(self, name: str) -> list[Given]:
         return [each for each in self.given if each.name == name]
@@ -110,13 +111,13 @@ class CommandLine:
         """The first choice is the default."""
         (word,) = self.words(name, choices[0])
         if word not in choices:
-            raise InputError(f"{_spell(name)} takes one of {', '.join(filter(None, choices))}, not '{word}'")
+            raise InputError(f"{spell(name)} takes one of {', '.join(filter(None, choices))}, not '{word}'")
         return word
 
     def counts(self, name: str, *default: str, least: int) -> list[int]:
         words = self.words(name, *default)
         if not all(word.isdecimal() and len(word) < 11 and int(word) >= least for word in words):
-            raise InputError(f"{_spell(name)} takes whole numbers from {least} up, not '{' '.join(words)}'")
+            raise InputError(f"{spell(name)} takes whole numbers from {least} up, not '{' '.join(words)}'")
         return [int(word) for word in words]
 
     def numbers(self, name: str, *default: str) -> list[float]:
@@ -126,26 +127,31 @@ class CommandLine:
         except ValueError:
             numbers = [math.nan]
         if not all(abs(number) < 1e30 for number in numbers):
-            raise InputError(f"{_spell(name)} takes finite numbers, not '{' '.join(words)}'")
+            raise InputError(f"{spell(name)} takes finite numbers, not '{' '.join(words)}'")
         return numbers
+
+    def running(self) -> dict[str, Any]:
+        """The options of `Group.shade` that say how to run."""
+        return {
+            "engine": self.choice("engine", "auto", "interp", "jit"),
+            "policy": self.choice("policy", "diverged", "all-points-on"),
+            "device": self.words("device", "cpu")[0],
+            "threads": self.counts("t", "0", least=0)[0],
+        }
 
 
 def _modifiers(flag: str, texts: Sequence[str]) -> dict[str, str]:
     modifiers = dict(text.partition("=")[::2] for text in texts)
     for name, value in modifiers.items():
         if name not in _MODIFIERS.get(flag, ()):
-            raise InputError(f"{_spell(flag)} has no modifier '{name}'{did_you_mean(name, _MODIFIERS.get(flag, ()))}")
+            raise InputError(f"{spell(flag)} has no modifier '{name}'{did_you_mean(name, _MODIFIERS.get(flag, ()))}")
         if name != "type" and value not in ("0", "1"):
-            raise InputError(f"the modifier '{name}' of {_spell(flag)} takes 0 or 1, not '{value}'")
+            raise InputError(f"the modifier '{name}' of {spell(flag)} takes 0 or 1, not '{value}'")
     return modifiers
-
-
-def _spell(name: str) -> str:
-    return f"-{name}" if len(name) == 1 or name[0] == "O" else f"--{name}"
 
 
 def usage() -> str:
     lines = ["usage: batchshade shade [FLAG...] SHADER...", "", "Flags take one dash or two.", ""]
-    lines += [f"  {f'{_spell(name)} {flag.operands}':36}{flag.summary}" for name, flag in FLAGS.items()]
-    lines += ["", "Other names: " + ", ".join(f"{_spell(a)} for {_spell(b)}" for a, b in _OTHER_NAMES.items())]
-    return "\n".join([*lines, "Accepted, without effect: " + ", ".join(map(_spell, _WITHOUT_EFFECT))])
+    lines += [f"  {f'{spell(name)} {flag.operands}':36}{flag.summary}" for name, flag in FLAGS.items()]
+    lines += ["", "Other names: " + ", ".join(f"{spell(a)} for {spell(b)}" for a, b in _OTHER_NAMES.items())]
+    return "\n".join([*lines, "Accepted, without effect: " + ", ".join(map(spell, _WITHOUT_EFFECT))])

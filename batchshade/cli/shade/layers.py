@@ -16,7 +16,7 @@ from batchshade.frontend import group_text, osl
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Kind, Program
 from batchshade.lower.survey import survey
-from batchshade.support.files import read_text
+from batchshade.support.files import note_read, read_text
 from batchshade.types import GLOBALS
 
 _AROUND_EXPRESSION = """\
@@ -33,11 +33,10 @@ shader {name} (
 """
 
 
-def network_of(line: CommandLine, options: Options, files: set[str] | None = None) -> Network:
-    """Each file is added to `files` before it is read."""
-    network = _Layers(line, options, set() if files is None else files).network
-    network.name = line.words("groupname", f"unnamed_group_{1 + len(line.every('group'))}")[0]
-    network.userdata_is_connected = options.switches["userdata_isconnected"]
+def network_of(line: CommandLine, options: Options) -> Network:
+    network = _Layers(line, options).network
+    (network.name,) = line.words("groupname", network.name or f"unnamed_group_{1 + len(line.every('group'))}")
+    network.userdata_is_connected |= options.switches["userdata_isconnected"]
     for given in line.every("connect"):
         print("Connect {}.{} to {}.{}".format(*given.operands))
         network.connect(*given.operands)
@@ -46,7 +45,7 @@ def network_of(line: CommandLine, options: Options, files: set[str] | None = Non
     entries = [network.number(given.operands[0]) for given in line.every("entry")]
     if entries:
         print("Entry layers:", *(f"{network.layers[number].name}({number})" for number in entries))
-    entries = entries or [len(network.layers) - 1]
+    entries = entries or network.entry_layers or [len(network.layers) - 1]
     network.entry_layers = [number for number in _eager_layers(network, options) if number not in entries] + entries
     return network
 
@@ -54,8 +53,8 @@ def network_of(line: CommandLine, options: Options, files: set[str] | None = Non
 class _Layers:
     """`--layer` and `--param` wait for the next shader."""
 
-    def __init__(self, line: CommandLine, options: Options, files: set[str]) -> None:
-        self.network, self._line, self._files = Network(), line, files
+    def __init__(self, line: CommandLine, options: Options) -> None:
+        self.network, self._line = Network(), line
         self._folders = options.folders("searchpath:shader")
         self._programs: dict[str, Program] = {}
         self._pending: list[Given] = []
@@ -90,7 +89,9 @@ class _Layers:
 
     def _add(self, program: Program, name: str = "") -> None:
         names = [given.operands[0] for given in self._pending if given.name == "layer"]
-        layer = group_text.add_layer(self.network, program, name or ["", *names][-1])
+        if len(names := list(dict.fromkeys(filter(None, [*names, name])))) > 1:
+            raise InputError(f"--layer {names[0]} names no shader: the next one is named '{names[1]}'")
+        layer = group_text.add_layer(self.network, program, *names)
         for given in self._pending:
             if given.name == "param":
                 hints: dict[str, bool] = {}
@@ -101,17 +102,17 @@ class _Layers:
 
     def _find(self, name: str) -> Program:
         if name not in self._programs:
-            file = self._file_of(name)
-            self._files |= {file, re.sub(r"\.oso$", ".osl", file), re.sub(r"#[\w:/]+$", "", file)}
-            self._programs[name] = frontend.load(file)
+            self._programs[name] = frontend.load(self._file_of(name))
         return self._programs[name]
 
     def _file_of(self, name: str) -> str:
         """A source wins over a `.oso` that is older than it."""
         file = os.path.normpath(frontend.find(name, self._folders))
         source = next(filter(os.path.exists, (file.removesuffix(".oso") + ending for ending in (".osl", ".sl"))), None)
-        if name.endswith(".oso") or not source:
+        if not source or (name.endswith(".oso") and "inbuffer" not in self._line):
             return file
+        for each in file, source:
+            note_read(each)  # a change to either may change the choice
         return source if "inbuffer" in self._line else max(file, source, key=os.path.getmtime)
 
     def _expression(self, code: str) -> Program:
@@ -126,7 +127,6 @@ class _Layers:
             raise InputError("--group starts a group, so it must come before any other shader")
         file, text = "--group", operand
         if os.path.exists(operand) or not re.search(r"\bshader\s", operand):
-            self._files.add(operand)
             file, text = operand, read_text(operand)
             self._folders += [os.curdir, folder] if (folder := os.path.dirname(operand)) else []
         if "v" in self._line:

@@ -21,6 +21,8 @@ _SWITCHES = {
     "lazyerror": True,
     "lazytrace": True,
 }
+_CHECKS = ("range_checking", "debug_nan", "debug_uninit")
+LAZINESS = tuple(name for name in _SWITCHES if name.startswith("lazy"))
 _TEXTS = {"colorspace": "Rec709", "searchpath:shader": "", "searchpath:texture": ""}
 _FROM_FLAGS = {"debugnan": "debug_nan", "debuguninit": "debug_uninit", "userdata_isconnected": "userdata_isconnected"}
 # These steer OSL's own optimiser and its dumps.
@@ -38,7 +40,12 @@ class Options:
 
     @property
     def checks(self) -> Checks:
-        return Checks(*(self.switches[name] for name in ("range_checking", "debug_nan", "debug_uninit")))
+        return Checks(*(self.switches[name] for name in _CHECKS))
+
+    def refuse_all_but(self, *heeded: str, command: str) -> None:
+        for name, value in (self.switches | self.texts).items():
+            if name not in (*_CHECKS, "searchpath:shader", *heeded) and value != (_SWITCHES | _TEXTS)[name]:
+                raise InputError(f"the option '{name}' has no meaning for {command}")
 
     def folders(self, name: str) -> list[str]:
         return [folder for folder in self.texts[name].split(os.pathsep) if folder]

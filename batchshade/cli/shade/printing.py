@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ class Printer:
                 self._report(entry)
 
     def log_with_values(
-        self, entries: Iterable[LogEntry], values: Mapping[str, NDArray[Any]], band: range, width: int
+        self, entries: Iterable[LogEntry], values: Sequence[tuple[str, NDArray[Any]]], band: range, width: int
     ) -> None:
         """Each point's values follow what it printed."""
         waiting = deque(entries)
@@ -35,7 +35,7 @@ class Printer:
             while waiting and waiting[0].point <= point:
                 self.log([waiting.popleft()])
             print(f"Pixel ({index % width}, {index // width}):")
-            for name, array in values.items():
+            for name, array in values:
                 scalars = array[point : point + 1].ravel().tolist()
                 print(f"  {name} :", *(f"{each:g}" if isinstance(each, float) else each for each in scalars))
 

@@ -6,7 +6,8 @@ import re
 from itertools import accumulate
 from typing import NamedTuple
 
-from batchshade.errors import Location
+from batchshade.errors import CompileError, Location
+from batchshade.support.files import NOT_UTF_8, UNDECODED
 
 _TOKEN = re.compile(
     r"""(?:[ \t\f\v\xa0]+|//[^\n]*|/\*.*?\*/)*+
@@ -93,6 +94,13 @@ def tokenise(source: Source) -> list[list[Token]]:
         follows_space = start > match.start() or not tokens
         tokens.append(Token(kind, match[kind], follows_space, source, line, start - starts[line - 1] + 1))
     return lines
+
+
+def check_tokens_decoded(tokens: list[Token]) -> None:
+    """Only a comment, or code that `#if` leaves out, may be in another encoding."""
+    for token in tokens:
+        if UNDECODED in token.text:
+            raise CompileError.at(token.location, f"this {'string' if token.kind == 'string' else 'line'} {NOT_UTF_8}")
 
 
 def kind_of(text: str) -> str | None:

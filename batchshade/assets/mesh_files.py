@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import Part
 from batchshade.assets.obj_file import read_obj
-from batchshade.baking.mesh import Mesh
 from batchshade.errors import InputError, did_you_mean
-from batchshade.support.files import FilePath
+from batchshade.support.files import NOT_UTF_8, UNDECODED, FilePath
 
 
 def load_mesh(path: FilePath, part: str | None = None) -> Mesh:
@@ -21,15 +21,19 @@ def load_mesh(path: FilePath, part: str | None = None) -> Mesh:
     chosen = [each for each in parts if part is None or part in each.names]
     if part is not None and not chosen:
         names = dict.fromkeys(name for each in parts for name in each.names)
+        if any(UNDECODED in name for name in names):
+            raise InputError(f"'{file}' has no part '{part}', but the name of one {NOT_UTF_8}")
         hint = did_you_mean(part, names) or f", only {', '.join(names):.500}"
         raise InputError(f"'{file}' has no part '{part}'{hint}")
     for each in chosen:
         if each.first_without_uvs:
             raise InputError(f"{each.first_without_uvs}: a face of '{each.names[0]}' has no UVs: unwrap it first")
+    starts = np.cumsum([0, *(len(each.vertices) for each in chosen)])
     return Mesh(
-        np.concatenate([each.vertices.astype(np.float32)[each.faces] for each in chosen]).reshape(-1, 3),
-        np.concatenate([each.uvs for each in chosen]).reshape(-1, 2),
-        normals=np.concatenate([each.normals for each in chosen]).reshape(-1, 3),
+        np.concatenate([each.vertices for each in chosen]),
+        np.concatenate([each.faces + start for each, start in zip(chosen, starts, strict=False)]),
+        np.concatenate([each.normals for each in chosen]),
+        np.concatenate([each.uvs for each in chosen]),
     )
 
 

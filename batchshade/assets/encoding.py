@@ -24,26 +24,37 @@ class Encoding(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(DEPTHS[self.depth])
+        return np.dtype(DEPTHS.get(self.depth, self.depth))
 
     @property
     def is_srgb(self) -> bool:
         return self.is_color and self.dtype.kind == "u"
 
-    def encode(self, values: NDArray[np.float32]) -> tuple[NDArray[Any], int]:
-        """The pixels, and how many values the format could not hold."""
+    def encode(self, values: NDArray[np.float32]) -> NDArray[Any]:
+        """What the depth cannot hold is clipped. In whole numbers a NaN becomes 0."""
         if self.dtype.kind == "f":
-            largest = float(np.finfo(self.dtype).max)
-            lost = _count_outside(values, -largest, largest)
-            return (values.clip(-largest, largest) if lost else values).astype(self.dtype), lost
-        values = values * 0.5 + 0.5 if self.is_direction else values
-        lost = _count_outside(values, -_HALF_A_STEP, 1 + _HALF_A_STEP)
+            return values.clip(*self._range).astype(self.dtype, copy=False)
+        values = np.fmax(values * 0.5 + 0.5 if self.is_direction else values, 0)
         if self.is_srgb and self.depth == "uint8":
             entries = np.right_shift(values.view(np.int32), _IGNORED_BITS, dtype=np.intp)
             entries -= _DARKEST
-            return _srgb_bytes().take(entries, mode="clip"), lost
-        values = np.fmin(np.fmax(values, 0), 1)
-        return ((_srgb(values) if self.is_srgb else values) * np.iinfo(self.dtype).max + 0.5).astype(self.dtype), lost
+            return _srgb_bytes().take(entries, mode="clip")
+        values = np.fmin(values, 1)
+        pixels: NDArray[Any] = (_srgb(values) if self.is_srgb else values) * np.iinfo(self.dtype).max + 0.5
+        return pixels.astype(self.dtype)
+
+    def losses(self, values: NDArray[np.float32]) -> tuple[int, int]:
+        """How many values `encode` clips, and how many are NaN."""
+        low, high = self._range
+        if low <= values.min() and values.max() <= high:
+            return 0, 0
+        return int(np.count_nonzero((values < low) | (values > high))), int(np.count_nonzero(np.isnan(values)))
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        if self.dtype.kind == "f":
+            return float(np.finfo(self.dtype).min), float(np.finfo(self.dtype).max)
+        return (-1 - 2 * _HALF_A_STEP, 1 + 2 * _HALF_A_STEP) if self.is_direction else (-_HALF_A_STEP, 1 + _HALF_A_STEP)
 
     def decode(self, pixels: NDArray[Any]) -> NDArray[np.float32]:
         values = pixels.astype(np.float32)
@@ -65,10 +76,3 @@ def _srgb_bytes() -> NDArray[np.uint8]:
     middles = (np.arange(_DARKEST, _WHITE + 1, dtype=np.int32) << _IGNORED_BITS) + (1 << _IGNORED_BITS - 1)
     table: NDArray[np.uint8] = (_srgb(middles.view(np.float32)) * 255 + 0.5).astype(np.uint8)
     return table
-
-
-def _count_outside(values: NDArray[np.float32], low: float, high: float) -> int:
-    """NaNs too."""
-    if low <= values.min() and values.max() <= high:
-        return 0
-    return int(np.count_nonzero(~((low <= values) & (values <= high))))
