@@ -16,7 +16,8 @@ from batchshade.support.drafts import Draft, FilePath, drafting, replacing, writ
 FOR_DISPLAY = (".png", ".jpg", ".jpeg", ".gif")
 # zlib's default effort takes longer than shading does, for files a little smaller.
 _COMPRESSIONS = {"png": "pngfast", "openexr": "zip:1", "tiff": "zip:1"}
-_PNG_BUFFER = 1 << 18
+_WRITTEN_IN_ORDER = ("png", "jpeg")
+_BUFFER = 1 << 18  # bytes; more than a library holds back
 # A PNG's second or fourth channel is always alpha, by which a reader multiplies the others. This text says not to.
 _ALPHA_IS_DATA = "AlphaIsData"
 _MIN_SAVING, _SAMPLED_ROWS, _MIN_SAMPLED_HEIGHT = 0.15, 16, 512
@@ -49,7 +50,7 @@ class ImageWriter:
             _oiio().geterror()  # or it is printed at exit
             cause = "its extension names no image format: use a name that ends in .exr or .png"
             raise InputError(f"cannot write '{draft.name}': {cause}")
-        self.format = self.output.format_name()
+        self.format, self._levels = self.output.format_name(), 0
         self.compression = _COMPRESSIONS.get(self.format)
 
     def __enter__(self) -> Self:
@@ -65,22 +66,33 @@ class ImageWriter:
     def write(self, rows: NDArray[Any]) -> None:
         if not self.row:
             self.open("Create")
-        self.check(self.output.write_scanlines(self.row, self.row + len(rows), 0, np.ascontiguousarray(rows)))
+        rows = np.ascontiguousarray(rows)
+        if len(rows) == self.size[1]:
+            self.check(self.output.write_image(rows))  # which some formats cut into tiles
+        else:
+            self.check(self.output.write_scanlines(self.row, self.row + len(rows), 0, rows))
         self.row += len(rows)
 
     def finish(self) -> None:
+        """OpenImageIO does not notice a failure of its last writes.
+
+        If those left the file at its limit, one more byte fails too. If they came after a seek, pixels are missing.
+        """
         self.check(self.output.close())
-        # OpenImageIO does not notice a failure of its last write, but then ours fails too.
         self.draft.check_room()
+        if self.format not in _WRITTEN_IN_ORDER and _readable_levels(self.draft.path) != self._levels:
+            self.draft.check_room(_BUFFER)
+            raise InputError(f"cannot write '{self.draft.name}': it does not read back whole, as on a full disk")
 
     def open(self, mode: str) -> None:
         if self.format == "jpeg":  # libjpeg ends the process if a write fails
             self.draft.check_room(2 * 3 * (self.size[0] + 8) * (self.size[1] + 8) + 4096)
+        self._levels += 1
         self.check(self.output.open(self.draft.path, self.spec(), mode))
 
     def spec(self) -> Any:
         encoding = self.encoding
-        spec = _oiio().ImageSpec(*self.size, self.channels, encoding.depth)
+        spec = _oiio().ImageSpec(*self.size, self.channels, encoding.depth.replace("int32", "int"))
         color_space = "srgb_rec709_scene" if encoding.is_srgb else "lin_rec709_scene"
         spec.attribute("oiio:ColorSpace", color_space if encoding.is_color else "data")
         if self.format == "png" and self.channels in (2, 4):
@@ -99,13 +111,13 @@ class ImageWriter:
     def check(self, succeeded: bool) -> None:
         if not succeeded:
             cause = self.output.geterror().replace(self.draft.path, self.draft.name)
-            self.draft.check_room()  # a full disk is better named by the system
+            self.draft.check_room(_BUFFER)  # a full disk is better named by the system
             raise InputError(f"cannot write '{self.draft.name}': {cause}")
 
     def _abandon(self) -> None:
         if self.format == "png" and 0 < self.row < self.size[1]:
             # libpng prints a complaint if it is closed before its buffer has once filled, which noise brings about.
-            rows = min(self.size[1] - self.row, _PNG_BUFFER // self.size[0] + 1)
+            rows = min(self.size[1] - self.row, _BUFFER // self.size[0] + 1)
             noise = np.random.default_rng(0).integers(0, 256, (rows, self.size[0], self.channels), np.uint8)
             self.output.write_scanlines(self.row, self.row + rows, 0, noise)
         self.output.close()
@@ -140,6 +152,25 @@ def check_image(path: FilePath, channels: int = 3, depth: str = "float") -> str:
     if pixels is None or pixels.shape[2] < channels or not np.allclose(pixels[..., :channels], values, atol=0.05):
         raise InputError(f"cannot write '{draft.name}': its format cannot hold {channels} channels: use .exr or .tif")
     return stored
+
+
+def _readable_levels(path: str) -> int:
+    """How many of a file's mip levels have their first and last rows."""
+    reader, level = _oiio().ImageInput.open(path), 0
+    while reader and reader.seek_subimage(0, level):
+        spec = reader.spec_dimensions(0, level)
+        step = spec.tile_height or 1
+        for top in 0, (spec.height - 1) // step * step:
+            rows = top, min(top + step, spec.height)
+            if spec.tile_height:
+                reader.read_tiles(0, level, 0, spec.width, *rows, 0, 1, 0, spec.nchannels)
+            else:
+                reader.read_scanlines(0, level, *rows, 0, 0, spec.nchannels)
+        if reader.has_error:
+            break
+        level += 1
+    (reader or _oiio()).geterror()  # or it is printed at exit
+    return level
 
 
 def _hardly_compresses(pixels: NDArray[Any]) -> bool:

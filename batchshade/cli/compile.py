@@ -143,7 +143,10 @@ def _compile(file: str, options: _Options, written: list[str]) -> None:
     path, _ = frontend.split_material(file)
     # Our own files are read only once in a process, so they are listed only as the compiler reports them.
     others = (each for each in read if os.path.isfile(each) and not each.startswith(_OUR_FOLDER))
-    sources = list(dict.fromkeys([path, *result.dependencies, *others]))
+    by_place: dict[str, str] = {}
+    for each in (path, *result.dependencies, *others):
+        by_place.setdefault(os.path.realpath(each), each)
+    sources = list(by_place.values())
     if "v" in switches:
         print("\n".join(f"Read {each}" for each in sources))
     stem, files = os.path.splitext(path)[0], list[tuple[str, str]]()

@@ -17,7 +17,7 @@ from batchshade.api import Group
 from batchshade.errors import InputError
 from batchshade.runtime.host import STOP
 from batchshade.support.extras import needs_extra
-from batchshade.support.threads import Task, cancel_or_wait_for
+from batchshade.support.threads import Task
 from batchshade.textures import Textures
 from batchshade.tiles.inputs import common_inputs
 from batchshade.tiles.shader_files import Watched
@@ -105,4 +105,6 @@ def _on_threads(
             yield number, tile
     finally:
         stop.set()
-        cancel_or_wait_for(list(ahead))
+        for task in [task for task in ahead if not task.cancel()]:
+            with contextlib.suppress(Exception):  # a tile that is stopped fails, but that is not the cause
+                task.result()

@@ -49,6 +49,18 @@ def test_values_that_the_format_cannot_hold_are_counted():
     assert not bs.bake(shader("out = 2 * u;"), "out", 4, format="exr").warnings
 
 
+@pytest.mark.parametrize(("format_", "written", "value"), [("png", "as 0", 0), ("exr", "as they are", np.nan)])
+def test_nans_are_reported_as_they_were_written(format_, written, value):
+    source = shader("out = u < 0.5 ? color(bad, -bad, bad) : 1;", "float bad = 0, output color out = 0")
+    baked = bs.bake(source.layer(bad=bs.Interactive(np.nan)), "out", (2, 1), format=format_)
+    assert baked.warnings == [f"3 values of 'out' are NaN, and were written {written}"]
+    np.testing.assert_array_equal(read_image(*baked.files["out"])[0, 0], [value] * 3)
+
+
+def test_a_normal_marked_as_data_is_not_moved():
+    assert read_image(*bs.bake(ramps(), "out", 1, data="facing").files["facing"]).tolist() == [[[153, 0, 0]]]
+
+
 def test_supersampling_averages_and_narrows_the_derivatives():
     source = shader("out = color(u < 1.0 / 16, Dx(u), Dy(P[1]));", "output color out = 0")
     (file,) = bs.bake(source, "out", 4, format="exr", samples=4).files["out"]

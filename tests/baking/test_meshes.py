@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -139,6 +140,32 @@ def test_a_gltf_node_is_moved_by_all_its_ancestors_and_names_its_primitives():
     assert mesh.vertices[mesh.faces][..., 0].tolist() == [[1010] * 3] * 4
 
 
+def test_a_gltf_camera_still_moves_its_children():
+    nodes = [{"camera": 0, "translation": [2, 0, 0], "children": [1]}, {"mesh": 0}]
+    cameras = [{"type": "perspective", "perspective": {"yfov": 1, "znear": 1, "aspectRatio": 1}}]
+    mesh = load_mesh(write_gltf(Path(), json.dumps(GLTF | {"nodes": nodes, "cameras": cameras}), binary=False))
+    assert (mesh.vertices[:, 0] == 7).all()
+
+
+def test_the_baker_and_the_tracer_take_the_same_mesh():
+    from batchshade.render import Mesh
+
+    by_vertex = bs.Mesh(positions=WALL, uvs=CORNERS, triangles=TRIANGLES)
+    assert isinstance(by_vertex, Mesh) and (pickle.loads(pickle.dumps(by_vertex)).uvs == CORNERS[TRIANGLES]).all()
+    assert np.array_equal(*baked("P", by_vertex), *baked("P", Mesh(WALL, TRIANGLES, None, CORNERS[TRIANGLES])))
+    with pytest.raises(bs.InputError, match="at least one triangle with UVs"):
+        baked("P", Mesh(WALL, TRIANGLES))
+    with pytest.raises(bs.InputError, match="three positions for each, not 4"):
+        bs.Mesh(WALL, CORNERS)
+
+
+def test_triangles_that_overlap_in_uv_space_are_reported():
+    def warnings(triangles):
+        return bs.bake(shader(""), "o", 2, mesh=bs.Mesh(WALL, CORNERS / 2, triangles)).warnings
+
+    assert not warnings(TRIANGLES) and "overlap in 25.0% of the square 1001" in warnings(TRIANGLES * 2)[0]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -162,6 +189,7 @@ def test_a_bad_mesh_is_refused_with_its_cause(name, text, message):
         ('"mesh": 0', '"mesh": 0, "children": [0]', "its own ancestor"),
         ('"bufferView": 0, ', "", "accessor 0 is sparse or has no data"),
         ('"bufferView": 1, ', '"bufferView": 1, "sparse": {}, ', "accessor 1 is sparse"),
+        ('"VEC2", "componentType": 5126', '"VEC2", "componentType": 5123', "its TEXCOORD_0 is quantized"),
         ('"VEC2"', '"SCALAR"', r"the UVs of node '0' must have the shape \(4, 2\)"),
         ("[1, 2, 1]", "[1, 1e300, 1]", "the matrix of node '0' must be finite and at most"),
         ('"TEXCOORD_0"', '"TEXCOORD_1"', r"a\.gltf: a face of '0' has no UVs"),

@@ -6,6 +6,7 @@ import numpy as np
 import OpenImageIO
 import pytest
 
+import batchshade as bs
 from batchshade.cli import main
 from batchshade.cli.shade import grid
 from batchshade.cli.shade.flags import FLAGS
@@ -107,6 +108,23 @@ def test_print_puts_each_points_values_after_its_text(shade):
     assert lines == ["v=0", "Pixel (0, 0):", "  result : 0 0 0", "v=1", "Pixel (0, 1):", "  result : 1 1 1"]
 
 
+def test_print_shows_the_last_layers_outputs_or_a_global(shade):
+    assert shade("--print --expr 'result = 2'")[0][1:] == ["  result : 2 2 2", "  alpha : 1"]
+    assert shade("--print -o P null --expr 'P *= 2'")[0][1:] == ["  P : 1 1 2"]
+
+
+@pytest.mark.parametrize("arguments", ["a.exr", "a.exr -d half", "a.tif -d float", "a.tif"])
+def test_an_int_keeps_its_value_in_an_image(shade, arguments):
+    Path("i.osl").write_text("shader i(output int n = 0) { n = -5; }")
+    shade(f"i -o n {arguments}")
+    assert OpenImageIO.ImageInput.open(arguments[:5]).read_image("unknown").item() == -5
+
+
+def test_a_saved_group_keeps_its_entry_layers(shade):
+    bs.Group(bs.load("noisy.osl").layer("a"), bs.load("ramp.osl").layer("b"), entry_layers=["a"]).save("g.bsgroup")
+    assert shade("--group g.bsgroup")[0] == ["noisy"]
+
+
 @pytest.mark.parametrize(("flags", "times"), [("", 1), ("--options error_repeats=1", 4)])
 def test_a_shaders_error_goes_to_standard_error_and_is_no_failure(shade, flags, times):
     lines, errors = shade(f"""-g 2 2 {flags} --expr 'error("oops")'""")
@@ -169,6 +187,14 @@ def test_runstats_counts_every_iteration(shade):
         ("--reparam ramp_0 gain 2 ramp", "interactive=1"),
         ("--group absent.oslgroup", "cannot read 'absent.oslgroup'"),
         ("ramp -o Cuot out.exr", "did you mean 'Cout'"),
+        ("ramp -o local null", "no layer has a parameter 'local'"),
+        ("ramp --print -o Ci null", "which --print cannot show"),
+        ("ramp --print -d half", "-d has no meaning with --print"),
+        ("ramp -d float -o Cout out.png", "cannot hold the float that -d asks for"),
+        ("ramp -o Cout out.exr -o gain ./out.exr", "would both be written there"),
+        ("ramp --show Cout", "--show needs --preview"),
+        ("--layer a --shader ramp b", "--layer a names no shader"),
+        ("--param:interactive=1 gain 1 ramp --reparam ramp_0 gain 2", "--reparam has no meaning without --iters"),
         ("ramp -o label out.exr", "an image cannot hold"),
         ("ramp -o Cout out.xyz", "names no image format"),
         ("ramp -o Cout absent/out.exr", "no such folder"),

@@ -1,11 +1,12 @@
 import base64
+import functools
 import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pictures import centres, in_scratch_folder, read_image, run_examples, srgb  # noqa: F401
+from pictures import centres, in_scratch_folder, read_image, run_examples, srgb, write_image  # noqa: F401
 from shading import shader
 
 import batchshade as bs
@@ -68,31 +69,66 @@ def test_an_interactive_change_compiles_nothing(engine, monkeypatch):
     assert (live.draw().pixels == 204).all()
 
 
-def test_watching_follows_includes_and_keeps_the_last_good_picture(monkeypatch, capsys):
+@pytest.mark.parametrize("output", ["result = color(u, v, Dx(u))", "Ci = color(u, v, 0) * emission()"])
+def test_the_commands_picture_follows_the_flags_for_u_v_and_the_ray(output, engine):
+    code = f'if (raytype("shadow")) {output}'
+    flags = f"--preview a.png -g 9 9 --scaleuv 0.5 0.25 --offsetuv 0.25 0 --raytype shadow --engine {engine}"
+    assert main(["shade", "--expr", code, "--show", output.split()[0], *flags.split()]) == 0
+    expected = 255 * srgb([0.5, 0.125, 0.5 / 9 * output.startswith("result")])
+    np.testing.assert_allclose(read_image("a.png")[4, 4], expected, atol=0.6)
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Watches a.osl, makes each save in turn, and gives the picture's value before each and after the last."""
+
+    def run(*saves):
+        left, seen, looks, wait = list(saves), [], iter(range(100)), command._wait_for_a_change
+
+        def save_and_wait(stamps):
+            seen.append(int(read_image("a.png")[0, 0, 0]))
+            if not left:
+                raise KeyboardInterrupt
+            left.pop(0)()
+            wait(stamps)
+
+        monkeypatch.setattr(command, "_wait_for_a_change", save_and_wait)
+        monkeypatch.setattr(command.time, "sleep", lambda seconds: next(looks))
+        assert main(["shade", "a.osl", "--preview", "a.png", "--watch", "-g", "1", "1"]) == 130
+        return seen
+
+    return run
+
+
+def saving(file, text):
+    return lambda: Path(file).write_text(text)
+
+
+def test_watching_follows_includes_and_keeps_the_last_good_picture(watch, capsys):
     os.mkdir("headers")
     Path("a.osl").write_text('#include "headers/level.h"\nshader a(output float f = 0) { f = LEVEL; }')
-    (header := Path("headers/level.h")).write_text("#define LEVEL 0.2\n")
-    saves, seen, looks = ["#define LEVEL oops\n", "#define LEVEL 0.80\n\n"], [], iter(range(100))
-    wait = command._wait_for_a_change
-
-    def save_and_wait(stamps):
-        seen.append(int(read_image("a.png")[0, 0, 0]))
-        if not saves:
-            raise KeyboardInterrupt
-        header.write_text(saves.pop(0))
-        wait(stamps)
-
-    monkeypatch.setattr(command, "_wait_for_a_change", save_and_wait)
-    monkeypatch.setattr(command.time, "sleep", lambda seconds: next(looks))
-    assert main(["shade", "a.osl", "--preview", "a.png", "--watch", "-g", "2", "2"]) == 130
-    assert seen == [51, 51, 204] and "'oops'" in capsys.readouterr().err
+    first, *saves = (saving("headers/level.h", f"#define LEVEL {each}\n") for each in ("0.2", "oops", "0.800"))
+    first()
+    assert watch(*saves) == [51, 51, 204] and "'oops'" in capsys.readouterr().err
     assert sorted(os.listdir()) == ["a.osl", "a.png", "headers"]
+
+
+def test_watching_follows_xml_and_the_members_of_a_udim_set(watch):
+    code = (
+        'dict_value(dict_find("k.xml", "//k"), "f", f); f += texture("t.<UDIM>.exr", u, v, "missingcolor", color(0));'
+    )
+    Path("a.osl").write_text(f"shader a(output float f = 0) {{ {code} }}")
+    saving("k.xml", '<k f="0.2"/>')()
+    textures = (functools.partial(write_image, "t.1001.exr", np.full((side, 8, 1), side / 40)) for side in (8, 16))
+    assert watch(saving("k.xml", '<k f="0.40"/>'), *textures) == [51, 102, 153, 204]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("--watch", "--watch needs --preview"),
+        ("--preview a.png --vary_udxdy", "--vary_udxdy has no meaning with --preview"),
+        ("--preview a.png --device abacus", "abacus"),
         ("--preview a.doc", "ends in .png"),
         ("--preview none/a.png", "no such folder"),
         ("--preview a.png --show reslt", "did you mean 'result'"),

@@ -71,6 +71,18 @@ def test_a_fault_has_its_line(any_block_size, text, message):
         read(text)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("axis", range(3))
+def test_a_concave_face_keeps_its_area_whichever_corner_comes_first(axis, order):
+    """A U of five unit squares."""
+    outline = np.array([[0, 0], [3, 0], [3, 2], [2, 2], [2, 1], [1, 1], [1, 2], [0, 2]])[::order]
+    text = "".join(f"v {x} {y} {z}\n" for x, y, z in np.insert(outline, axis, 7, axis=1))
+    faces = (" ".join(str((first + step) % 8 + 1) for step in range(8)) for first in range(8))
+    (part,) = read(text + "".join(f"f {face}\n" for face in faces))
+    a, b, c = part.vertices[part.faces.T]
+    assert abs(np.cross(b - a, c - a)).reshape(8, -1).sum(axis=1).tolist() == [2 * 5] * 8
+
+
 def test_another_encoding_and_a_pipe_are_refused():
     with pytest.raises(bs.InputError, match="it is UTF-16"):
         read(OBJ, "utf-16")

@@ -59,6 +59,15 @@ def test_exr_is_linear_and_png_is_srgb(scene, engine, capsys):
         ("render -r 0 5 scene.xml a.exr", "width must be a whole number from 1"),
         ("render -aa -2 scene.xml a.exr", "--aa takes a number from 1 up"),
         ("render --optix scene.xml a.exr", "unrecognized arguments: --optix"),
+        ("render -albedo 1 -normals scene.xml a.exr", "--albedo and --normals each replace the lit picture"),
+        ("render -albedo -1 scene.xml a.exr", "--albedo takes no negative number"),
+        ("render --iters 0 scene.xml a.exr", "--iters takes a number from 1 up"),
+        ("render -v --tile-paths 9 scene.xml a.exr", "--tile-paths has no meaning with --runstats"),
+        ("render -t 2 --cluster local:1 scene.xml a.exr", "-t has no meaning with --cluster"),
+        ("render --options colorspace=ACEScg scene.xml a.exr", "'colorspace' has no meaning for render"),
+        ("stats shell.osl --bounces 2", "--bounces has no meaning for a shader"),
+        ("stats shell.osl --json a --html a", "would both be written there"),
+        ("stats scene.xml --json scene.xml", "would overwrite it"),
         ("stats scene.xml --density 0.5", "--density is for a shader"),
         ("stats shell.osl --density 0", "the density must be more than 0"),
         ("stats shell.osl --json gone/a.json", "there is no such folder"),
@@ -85,6 +94,19 @@ def test_ctrl_c_saves_the_picture_so_far_even_from_an_endless_loop(world, tmp_pa
         finally:
             child.kill()
     assert (read(tmp_path / "a.exr")[:64] == 1).all() and not read(tmp_path / "a.exr")[-1].any()
+
+
+@pytest.mark.parametrize(("rows", "is_replaced"), [(0, False), (3, False), (4, True)])
+def test_ctrl_c_replaces_a_picture_only_once_every_pixel_has_a_sample(scene, monkeypatch, rows, is_replaced):
+    def interrupted(tracer, film):
+        film.sums[:rows], film.counts[:rows] = 7, 1
+        raise KeyboardInterrupt
+
+    Path("a.exr").write_text("a finished picture")
+    monkeypatch.setattr("batchshade.render.Tracer.render", interrupted)
+    monkeypatch.setattr(os, "_exit", sys.exit)
+    assert main(["render", "-r", "4", "4", "-aa", "2", scene, "a.exr"]) == 130
+    assert (read("a.exr") == 7).all() if is_replaced else Path("a.exr").read_text() == "a finished picture"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's measure of memory")

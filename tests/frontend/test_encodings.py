@@ -1,0 +1,44 @@
+"""Files are UTF-8. Another encoding is named, unless it is only in comments."""
+
+from pathlib import Path
+
+import pytest
+from pictures import in_scratch_folder  # noqa: F401
+
+import batchshade as bs
+from batchshade.api.sources import as_group
+from batchshade.assets.mesh_files import load_mesh
+
+# In each, the first word goes in a comment and the second in a string, on line 2.
+TEXTS = {
+    "a.oslgroup": '# {}\nparam string s "{}"; shader plain one;',
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("ending", ["osl", "sl", "oso", "oslgroup", "bsgroup", "py", "mtlx", "obj", "gltf"])
+def test_utf_16_is_named(ending, encoding):
+    Path(file := f"a.{ending}").write_text("{ any text }", encoding)
+    with pytest.raises(bs.InputError, match=f"'{file}': it is UTF-16"):
+        (load_mesh if ending in ("obj", "gltf") else as_group)(file)
+
+
+@pytest.mark.parametrize("file", TEXTS)
+def test_another_encoding_matters_only_in_a_string(file):
+    Path("plain.osl").write_text('shader plain(string s = "") {}')
+    Path(file).write_text(TEXTS[file].format("", "Größe \ufffd"), "utf-8")
+    as_group(file)
+    Path(file).write_text(TEXTS[file].format('"Größe"', "size"), "latin-1")
+    as_group(file)
+    Path(file).write_text(TEXTS[file].format("", "Größe"), "latin-1")
+    with pytest.raises(bs.CompileError, match=f"{file}:2:.*not UTF-8"):
+        as_group(file)
+
+
+def test_the_encoding_of_a_meshs_names_is_named_where_they_matter():
+    Path("a.obj").write_text("v 0 0 0\nvt 0 0\no Tür\nf 1/1 1/1 1/1\n", "latin-1")
+    Path("a.gltf").write_text('{\n"name": "Tür"}', "latin-1")
+    assert len(load_mesh("a.obj").faces) == 1
+    for file in "a.obj", "a.gltf":
+        with pytest.raises(bs.InputError, match="not UTF-8"):
+            load_mesh(file, "Tür")
