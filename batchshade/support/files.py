@@ -90,11 +90,11 @@ def read_text(path: FilePath) -> str:
         return text.read(MAX_FILE_BYTES)
 
 
-def check_decoded(text: str, file: str, comment: str = "(?!)") -> None:
-    """Refuses bytes that were not UTF-8, except in what matches the pattern `comment` outside of quotes."""
+def check_decoded(text: str, file: str, ignored: str = "(?!)") -> None:
+    """Refuses bytes that were not UTF-8, except in what matches the pattern `ignored` outside of quotes."""
     if UNDECODED in text:
-        for match in re.finditer(rf'(?P<comment>{comment})|"(?:[^"\\\n]|\\.)*+"?|{UNDECODED}', text):
-            if not match["comment"] and UNDECODED in match[0]:
+        for match in re.finditer(rf'(?P<ignored>{ignored})|"(?:[^"\\\n]|\\.)*+"?|{UNDECODED}', text):
+            if not match["ignored"] and UNDECODED in match[0]:
                 raise CompileError.at(Location(file, text.count("\n", 0, match.start()) + 1), f"this line {NOT_UTF_8}")
 
 
