@@ -128,7 +128,10 @@ class _Reader:
     def _camera(self, element: Any) -> None:
         default = Camera()
         eye, direction = _numbers(element, "eye", 3, default.eye), _numbers(element, "dir", 3, default.direction)
-        if "look_at" in element.attrib and "dir" not in element.attrib:
+        if "look_at" in element.attrib and "dir" in element.attrib:
+            message = "'look_at' is ignored, since the camera has a 'dir'"
+            self.scene.warnings.append(Diagnostic(Location(self.file, element.sourceline), message, "warning"))
+        elif "look_at" in element.attrib:
             direction = tuple(np.subtract(_numbers(element, "look_at", 3), eye).tolist())
         up, (fov,) = _numbers(element, "up", 3, default.up), _numbers(element, "fov", 1, (default.fov,))
         self.scene.camera = Camera(eye, direction, up, fov)

@@ -37,7 +37,7 @@ _TRIES_TO_SEND = 8
 
 
 def on_cluster(
-    work: Work, numbers: Sequence[int], textures: Textures, store: Store, cluster: Any
+    work: Work, numbers: Sequence[int], textures: Textures, store: Store, cluster: Any, uses_ocio: bool
 ) -> Generator[tuple[int, Tile], None, None]:
     """Tiles in the order that they finish."""
     # The name is the same when the job is resumed, so what a killed client left on the cluster is replaced.
@@ -47,7 +47,7 @@ def on_cluster(
         running: dict[Any, int] = {}
         finishing, waiting = as_completed(loop=client.loop), iter(numbers)
 
-        job = _send(client, Job(work, textures), prefix, cleanup)
+        job = _send(client, Job(work, textures, uses_ocio), prefix, cleanup)
 
         def submit(number: int) -> None:
             key = f"tile-{uuid.uuid4().hex}"

@@ -34,12 +34,17 @@ def renderer_inputs(renderer: Renderer) -> Any:
     return renderer.transforms, renderer.attributes, renderer.color_space, units
 
 
-def color_files() -> list[str]:
-    """The configuration that `$OCIO` names, and each place where it may find one of its lookup tables."""
+def color_config() -> str:
+    """The text of the file that `$OCIO` names, or else its value, which may name a built-in configuration."""
     try:
-        text = read_text(config := os.environ.get("OCIO", ""))
+        return read_text(name := os.environ.get("OCIO", ""))
     except InputError:
-        return []  # none, or one that is built in
+        return name
+
+
+def color_files() -> list[str]:
+    """That file, and each place where it may find one of its lookup tables."""
+    config, text = os.environ.get("OCIO", ""), color_config()
     search_path = "".join(re.findall(r"^search_path:(.*(?:\n\s*- .*)*)", text, re.MULTILINE))
     folders = [each.strip(" \"'") for each in re.split(r"\n\s*- |[:,\[\]]", search_path)]
     tables = [each.strip(" \"'") for each in re.findall(r"\bsrc: *([^,}\n]+\.[^,}\n]+)", text)]

@@ -45,9 +45,11 @@ def run_tiles(
     `inputs` is all that the tiles depend on, apart from `groups` and `textures`, under labels such as "the mesh".
     `result` names the job in messages. `cluster` is a Dask `Client`, a scheduler's address, or "local:N".
     """
-    programs = (layer.program for group in groups for layer in group.network.layers)
-    if (resume or cluster is not None) and any(each.op == "pointcloud_write" for one in programs for each in one.code):
-        raise InputError("a job that calls pointcloud_write can use neither resume nor cluster: points would be lost")
+    ops = {each.op for group in groups for layer in group.network.layers for each in layer.program.code}
+    if resume and "pointcloud_write" in ops:
+        raise InputError("a job that calls pointcloud_write cannot be resumed: the earlier points would be missing")
+    if cluster is not None and (op := min(ops & {"pointcloud_write", "fprintf"}, default="")):
+        raise InputError(f"a job that calls {op} cannot use a cluster: what it wrote would stay on the workers")
     inputs = {**common_inputs(groups, textures), **inputs}
     with Store(folder, inputs, textures, resume=resume, result=result) as store, contextlib.ExitStack() as stack:
         to_do = [number for number in range(count) if number not in store.finished]
@@ -56,7 +58,8 @@ def run_tiles(
         else:
             with needs_extra("cluster"):
                 from batchshade.tiles.cluster import on_cluster
-            arriving = on_cluster(work, to_do, textures, store, cluster)
+            uses_ocio = "transformc" in ops or textures.working_space is not None
+            arriving = on_cluster(work, to_do, textures, store, cluster, uses_ocio)
         stack.callback(arriving.close)
         # Even a disabled bar starts a thread, and takes a lock that all forked processes share.
         bar = stack.enter_context(tqdm(total=count, initial=count - len(to_do), unit="tile")) if progress else None

@@ -18,6 +18,7 @@ from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.host import STOP
 from batchshade.textures import Textures
 from batchshade.textures.files import File
+from batchshade.tiles.inputs import color_config
 from batchshade.tiles.shader_files import Question, Received, answer_to
 from batchshade.tiles.work import Tile, Work
 
@@ -38,7 +39,8 @@ class Parcel(WorkerPlugin):
 
 
 class Job(Parcel):
-    def __init__(self, work: Work, textures: Textures) -> None:
+    def __init__(self, work: Work, textures: Textures, uses_ocio: bool) -> None:
+        self._colors = color_config() if uses_ocio else None
         try:
             self._pickled = cloudpickle.dumps((work, textures))
         except Exception as error:
@@ -46,6 +48,8 @@ class Job(Parcel):
 
     def _unpack(self, folder: str) -> None:
         self._stop = threading.Event()  # first, since teardown follows a failure too
+        if self._colors not in (None, color_config()):
+            raise InputError("its $OCIO does not name the same OpenColorIO configuration as the client's")
         self._work, textures = cloudpickle.loads(self._pickled)
         self.textures = Received(textures)
         # Until the work has made one good tile: how many questions were unanswered before it was loaded.

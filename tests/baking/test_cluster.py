@@ -110,6 +110,16 @@ def test_workers_read_the_clients_xml(client):
     assert (read_image(file) == 0.25).all()
 
 
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [('c = transformc("a", "b", color(u))', "same OpenColorIO configuration"), ('fprintf("f", "a")', "calls fprintf")],
+)
+def test_a_job_that_workers_would_get_wrong_is_refused(client, monkeypatch, code, message):
+    monkeypatch.setenv("OCIO", "ocio://only-on-the-client")
+    with pytest.raises(bs.Error, match=message):
+        bs.bake(bs.compile(f"shader k(output color c = 0) {{ {code}; }}"), "out", 2, cluster=client)
+
+
 def test_a_missing_texture_is_reported_from_the_clients_view(client, bake):
     os.remove("half1.exr")
     with pytest.raises(bs.ShadeError, match=r"a\.osl:4: error: .*half1\.exr: No such file"):
