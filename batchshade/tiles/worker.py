@@ -18,8 +18,8 @@ from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.host import STOP
 from batchshade.textures import Textures
 from batchshade.textures.files import File
-from batchshade.textures.sources import TextureError
-from batchshade.tiles.image_files import Question, Received
+from batchshade.tiles.inputs import color_config
+from batchshade.tiles.shader_files import Question, Received, answer_to
 from batchshade.tiles.work import Tile, Work
 
 
@@ -39,7 +39,8 @@ class Parcel(WorkerPlugin):
 
 
 class Job(Parcel):
-    def __init__(self, work: Work, textures: Textures) -> None:
+    def __init__(self, work: Work, textures: Textures, uses_ocio: bool) -> None:
+        self._colors = color_config() if uses_ocio else None
         try:
             self._pickled = cloudpickle.dumps((work, textures))
         except Exception as error:
@@ -47,6 +48,8 @@ class Job(Parcel):
 
     def _unpack(self, folder: str) -> None:
         self._stop = threading.Event()  # first, since teardown follows a failure too
+        if self._colors not in (None, color_config()):
+            raise InputError("its $OCIO does not name the same OpenColorIO configuration as the client's")
         self._work, textures = cloudpickle.loads(self._pickled)
         self.textures = Received(textures)
         # Until the work has made one good tile: how many questions were unanswered before it was loaded.
@@ -74,15 +77,11 @@ class Job(Parcel):
 
 
 class Answer(Parcel):
-    """One image file, or the members of one UDIM set. Only what opens as an image is ever sent."""
+    """One file, or the members of one UDIM set. Only what opens as an image, or is named .xml, is ever sent."""
 
     def __init__(self, question: Question, textures: Textures) -> None:
         self.question, self._contents, self._copy = question, b"", ""
-        self.answer: Any
-        try:
-            self.answer = textures.members(question.name) if question.is_set else textures.image(question.name).file
-        except TextureError as error:
-            self.answer = str(error)
+        self.answer = answer_to(question, textures)
         if isinstance(self.answer, File):
             self._contents = Path(self.answer.path).read_bytes()
 

@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ from pictures import centres, in_scratch_folder, read_image  # noqa: F401
 from shading import shader
 
 import batchshade as bs
-from batchshade.baking.mesh_files import load_mesh
+from batchshade.assets.mesh_files import load_mesh
 from batchshade.baking.raster import nearest_covered, rasterize
+from batchshade.baking.udims import udims_of
 
 
 def baked(value, mesh, res=8, type_="vector", **settings):
@@ -57,7 +59,7 @@ def test_a_partly_covered_texel_is_not_darkened():
 
 def test_a_meshs_udim_squares_are_found():
     mesh = bs.Mesh(np.vstack([WALL, -WALL]), np.vstack([CORNERS * 1.0001, CORNERS + 1]), [[0, 1, 2], [4, 5, 6]])
-    assert mesh.udims() == [1001, 1012]
+    assert udims_of(mesh.uvs) == [1001, 1012]
     assert [image[-1, -1, 0] for image in baked("P", mesh)] == [5, -5]
     assert (
         "2 triangles reach outside"
@@ -135,7 +137,33 @@ def test_a_gltf_node_is_moved_by_all_its_ancestors_and_names_its_primitives():
     meshes = [{"primitives": GLTF["meshes"][0]["primitives"] * 2}]
     document = GLTF | {"nodes": [*nodes, {"name": "leaf", "mesh": 0, "scale": [2, 1, 1]}], "meshes": meshes}
     mesh = load_mesh(write_gltf(Path(), json.dumps(document), binary=True), "leaf")
-    assert mesh.positions[..., 0].tolist() == [[1010] * 3] * 4
+    assert mesh.vertices[mesh.faces][..., 0].tolist() == [[1010] * 3] * 4
+
+
+def test_a_gltf_camera_still_moves_its_children():
+    nodes = [{"camera": 0, "translation": [2, 0, 0], "children": [1]}, {"mesh": 0}]
+    cameras = [{"type": "perspective", "perspective": {"yfov": 1, "znear": 1, "aspectRatio": 1}}]
+    mesh = load_mesh(write_gltf(Path(), json.dumps(GLTF | {"nodes": nodes, "cameras": cameras}), binary=False))
+    assert (mesh.vertices[:, 0] == 7).all()
+
+
+def test_the_baker_and_the_tracer_take_the_same_mesh():
+    from batchshade.render import Mesh
+
+    by_vertex = bs.Mesh(positions=WALL, uvs=CORNERS, triangles=TRIANGLES)
+    assert isinstance(by_vertex, Mesh) and (pickle.loads(pickle.dumps(by_vertex)).uvs == CORNERS[TRIANGLES]).all()
+    assert np.array_equal(*baked("P", by_vertex), *baked("P", Mesh(WALL, TRIANGLES, None, CORNERS[TRIANGLES])))
+    with pytest.raises(bs.InputError, match="at least one triangle with UVs"):
+        baked("P", Mesh(WALL, TRIANGLES))
+    with pytest.raises(bs.InputError, match="three positions for each, not 4"):
+        bs.Mesh(WALL, CORNERS)
+
+
+def test_triangles_that_overlap_in_uv_space_are_reported():
+    def warnings(triangles):
+        return bs.bake(shader(""), "o", 2, mesh=bs.Mesh(WALL, CORNERS / 2, triangles)).warnings
+
+    assert not warnings(TRIANGLES) and "overlap in 25.0% of the square 1001" in warnings(TRIANGLES * 2)[0]
 
 
 @pytest.mark.parametrize(
@@ -161,6 +189,7 @@ def test_a_bad_mesh_is_refused_with_its_cause(name, text, message):
         ('"mesh": 0', '"mesh": 0, "children": [0]', "its own ancestor"),
         ('"bufferView": 0, ', "", "accessor 0 is sparse or has no data"),
         ('"bufferView": 1, ', '"bufferView": 1, "sparse": {}, ', "accessor 1 is sparse"),
+        ('"VEC2", "componentType": 5126', '"VEC2", "componentType": 5123', "its TEXCOORD_0 is quantized"),
         ('"VEC2"', '"SCALAR"', r"the UVs of node '0' must have the shape \(4, 2\)"),
         ("[1, 2, 1]", "[1, 1e300, 1]", "the matrix of node '0' must be finite and at most"),
         ('"TEXCOORD_0"', '"TEXCOORD_1"', r"a\.gltf: a face of '0' has no UVs"),
