@@ -94,19 +94,24 @@ componentwise("T abs(T)", "int abs(int)", "T fabs(T)", "int fabs(int)")(abs)
 componentwise("T floor(T)")(lanes.floor)
 componentwise("T ceil(T)")(lanes.ceil)
 componentwise("T trunc(T)")(lanes.trunc)
-componentwise("T max(T, T)", "int max(int, int)")(lanes.maximum)
 
 
 @componentwise("T min(T, T)", "int min(int, int)")
 def minimum(a: Any, b: Any) -> Any:
-    least = lanes.minimum(a, b)
-    # On a tie OSL takes the derivatives of the first.
-    return Float(least.node, select(a <= b, a, b).slopes) if isinstance(a, Float) and least.slopes else least
+    """As in OSL, `a` where either is NaN, so that `min(1, x)` stops one. A tie has the derivatives of `a`."""
+    return lanes.minimum(b, a)
+
+
+@componentwise("T max(T, T)", "int max(int, int)")
+def maximum(a: Any, b: Any) -> Any:
+    """Likewise `a` where either is NaN, but a tie has the derivatives of `b`."""
+    most = lanes.maximum(b, a)
+    return Float(most.node, select(a <= b, b, a).slopes) if isinstance(a, Float) and most.slopes else most
 
 
 @componentwise("clamp")
 def clamp(x: Any, low: Any, high: Any) -> Any:
-    return lanes.maximum(minimum(x, high), low)
+    return maximum(minimum(x, high), low)
 
 
 @componentwise("T round(T)")

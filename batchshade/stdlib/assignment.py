@@ -54,7 +54,8 @@ def _component_index(call: Call, whole: Ref, indices: list[Ref]) -> Int:
 @call_op("compref", "mxcompref")
 def component(call: Call) -> None:
     result, whole, *indices = call.args
-    result.set(pick(_component_index(call, whole, indices), whole.get()))
+    part = pick(_component_index(call, whole, indices), whole.get())
+    result.set(part if whole.type.is_triple else part.value)  # as in OSL, a matrix has no derivatives
 
 
 @call_op("compassign", "mxcompassign")

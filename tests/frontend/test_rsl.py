@@ -262,3 +262,13 @@ def test_a_file_is_a_shader_for_every_command(tmp_path, monkeypatch, capsys):
     (tmp_path / "dim.sl").write_text('surface dim() { printf("edited"); }')
     os.utime("dim.oso", (0, 0))
     assert main(["shade", "dim"]) == 0 and "edited" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("where", ["I", "I, I, I, I"])
+def test_a_latitude_longitude_map_has_its_pole_along_z(engine, where):
+    """As in Aqsis, s is 1/2 + atan2(y, x) / 2 pi, and t is acos(z) / pi."""
+    renderer, steps = bs.Renderer(), (np.arange(128) + 0.5) / 128
+    renderer.textures["map"] = np.dstack(np.broadcast_arrays(steps, steps[:, None], 0))
+    x, y, z = rays = np.array([(0.6, 0, 0.8), (0, 0.6, -0.8), (-0.48, -0.64, 0.6)]).T
+    out = surface(f'Ci = environment("map", {where});').shade(bs.Batch(I=rays.T), engine=engine, renderer=renderer)
+    np.testing.assert_allclose(out["Ci"].T[:2], [0.5 + np.arctan2(y, x) / math.tau, np.arccos(z) / math.pi], atol=2e-3)

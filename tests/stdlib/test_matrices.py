@@ -161,3 +161,11 @@ def test_transformu_converts_lengths_and_times(engine, units, expected):
     out = evaluate(engine, "float", f"transformu({units}, 2)", renderer=renderer)
     assert_allclose(out["r"], expected or 2, rtol=1e-6)
     assert bool(out.log) == (expected is None)
+
+
+@pytest.mark.parametrize("making", ["m = u", "m[0][0] = u", "m *= u", "m = transpose(matrix(u))"])
+def test_an_element_has_no_derivatives(engine, making):
+    body = f"matrix m = 1; {making}; x = m[0][0]; slope = Dx(x) + length(Dx(transform(m, vector(1))));"
+    shader = bs.compile(f"shader s(output float x = 0, output float slope = 0) {{ {body} }}")
+    out = shader.shade(bs.Batch(u=bs.Dual([2.0], 1)), engine=engine)
+    assert (out["x"][0], out["slope"][0]) == (2, 0)

@@ -40,3 +40,35 @@ def test_the_sign_of_a_nan_changes_nothing(name):
             for each in (given, np.where(np.isnan(given), -given, given))
         )
         np.testing.assert_array_equal(first, second, call)
+
+
+@pytest.mark.parametrize("type_", ["float", "color"])
+@pytest.mark.parametrize(
+    ("call", "value", "slope"),
+    [
+        ("max(T(0), x)", 0, 0),
+        ("min(T(1), x)", 1, 0),
+        ("max(y, x)", 2, 5),
+        ("min(y, x)", 2, 5),
+        ("max(x, y)", np.nan, 3),
+        ("min(x, y)", np.nan, 3),
+        ("clamp(x, T(0), T(1))", np.nan, 3),
+        ("clamp(y, x, x)", 2, 5),
+        ("max(y, T(2))", 2, 0),
+        ("min(y, T(2))", 2, 5),
+    ],
+)
+def test_min_and_max_give_their_first_argument_beside_a_nan(engine, type_, call, value, slope):
+    """The values are those of OSL's testshade."""
+    body = f"T x = u, y = v; out = {call}; slope = Dx(out);"
+    shader = bs.compile(f"#define T {type_}\nshader s(output T out = 0, output T slope = 0) {{ {body} }}")
+    out = shader.shade(bs.Batch(u=bs.Dual([np.nan] * 2, 3), v=bs.Dual(2, 5)), engine=engine)
+    np.testing.assert_array_equal(out["out"], value)
+    np.testing.assert_array_equal(out["slope"], slope)
+
+
+def test_only_inequality_is_true_of_a_nan(engine):
+    shader = bs.compile(
+        "shader s(output int a[6] = {}) { int b[6] = {u < v, u <= v, u == v, u >= v, u > v, u != v}; a = b; }"
+    )
+    assert shader.shade(bs.Batch(u=[np.nan]), engine=engine)["a"].tolist() == [[0, 0, 0, 0, 0, 1]]

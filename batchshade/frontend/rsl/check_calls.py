@@ -136,6 +136,8 @@ class Calls(Expressions):
             where = self._quadrilateral(at, where[::2], where[1::2])
         elif at.text == "environment" and len(where) == 4:
             where = self._quadrilateral(at, where)
+        if at.text == "environment":
+            where = [self.call_library(at, "_pole_along_y", [each]) if each.type.is_triple else each for each in where]
         # The others, such as "filter" and "samples", choose among ways of filtering, and we have one.
         pairs = [part for key, value in options.items() if key in _LOOKUP_OPTIONS for part in (literal(at, key), value)]
         pairs += [literal(at, "firstchannel"), channel] if channel else []

@@ -124,6 +124,9 @@ void fresnel(vector incident, n; float eta; output float reflected, transmitted)
     RESULT _down(T a, b, c, d) { return (c + d - a - b) / 2; }
 CORNERS(float, float) CORNERS(vector, vector)
 
+/* A latitude-longitude map has its pole along z here, and along y for OSL's lookup. */
+vector _pole_along_y(vector d) { return vector(-ycomp(d), zcomp(d), xcomp(d)); }
+
 float _exists(string map)
 {
     int exists;
