@@ -14,7 +14,7 @@ from batchshade.api.layer import Layer
 from batchshade.api.result import Named, Result
 from batchshade.api.saved import saved_options
 from batchshade.errors import CompileError, Diagnostic, InputError, Location
-from batchshade.frontend import group_text, osl, saved_group
+from batchshade.frontend import dependencies, group_text, osl, saved_group
 from batchshade.ir import oso
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
@@ -90,7 +90,8 @@ def load(
         raise InputError(f"cannot load '{file}': it is not a saved group, and a shader's name ends in {endings}")
     if lights is not None and frontend.language_of(file) != "rsl":
         raise InputError(f"lights are compiled into an RSL shader, and '{file}' is not a .sl file")
-    return Shader(frontend.load(file, include_dirs=include_dirs, defines=defines, lights=_lights(lights)))
+    compiled = frontend.compile_file(file, include_dirs=include_dirs, defines=defines, lights=_lights(lights))
+    return Shader(compiled.program, compiled.warnings)
 
 
 def compile(
@@ -127,7 +128,7 @@ def shader(function: Any = None, /, *, kind: str = "shader", **metadata: Any) ->
 
 def load_group(path: FilePath, *, search_paths: Iterable[FilePath] = (), **options: Any) -> Group:
     """A saved group, or one in OSL's group text, whose shaders are looked for in `search_paths`, then beside it."""
-    file, text, programs = os.fspath(path), read_text(path), dict[str, Program]()
+    file, text, programs = os.fspath(path), dependencies.read(os.fspath(path)), dict[str, Program]()
     if saved_group.is_saved_group(text):
         return _saved_group(text, file, options)
     folders = [*(os.fspath(folder) for folder in search_paths), os.path.dirname(file)]

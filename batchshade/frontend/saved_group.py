@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from batchshade.errors import CompileError, InputError, Location
@@ -48,7 +49,7 @@ def write(network: Network, options: Mapping[str, Any]) -> str:
         "entry_layers": [network.layers[number].name for number in network.entry_layers],
         "userdata_is_connected": network.userdata_is_connected,
         "options": options,
-        "shaders": [oso.write(program).split("\n") for program in programs],
+        "shaders": [oso.write(replace(program, origin="")).split("\n") for program in programs],
     }
     return json.dumps(document, indent=1) + "\n"
 

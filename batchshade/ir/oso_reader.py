@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from batchshade.errors import CompileError, Location
 from batchshade.ir import verify
-from batchshade.ir.oso_values import float32, int32, unquote, zeros
-from batchshade.ir.shader import MAIN, Instruction, Kind, Metadatum, Program, Scalar, Symbol
+from batchshade.ir.oso_values import float32, unquote, zeros
+from batchshade.ir.shader import MAIN, ORIGIN, Instruction, Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.types import BASIC_TYPES, UNSIZED, Type
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
@@ -25,7 +25,13 @@ Hints = list[tuple[str, list[str]]]
 
 def read(text: str, file: str) -> Program:
     """The verified program in the text of a `.oso` file; `file` names it in errors."""
-    return _Reader(file).read(text.removeprefix("\ufeff"))
+    program = _Reader(file).read(text.removeprefix("\ufeff"))
+    program.origin = origin_in(text)
+    return program
+
+
+def origin_in(text: str) -> str:
+    return next((line.removeprefix(ORIGIN) for line in text.split("\n", 3)[:3] if line.startswith(ORIGIN)), "")
 
 
 class _Reader:
@@ -135,9 +141,11 @@ class _Reader:
 
     def integer(self, word: str) -> int:
         try:
-            return int32(int(word))
+            if -(2**31) <= (value := int(word)) < 2**31:
+                return value
         except ValueError:
-            raise self.error(f"{word} is not an integer") from None
+            pass
+        raise self.error(f"{word} is not an integer of 32 bits")
 
     def metadata(self, hints: Hints) -> tuple[Metadatum, ...]:
         found = []

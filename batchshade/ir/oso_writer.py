@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from batchshade.errors import Location
 from batchshade.ir.oso_values import spell
-from batchshade.ir.shader import MAIN, Instruction, Kind, Metadatum, Program, Symbol
+from batchshade.ir.shader import MAIN, ORIGIN, Instruction, Kind, Metadatum, Program, Symbol
 from batchshade.ir.verify_types import LOOPS
 from batchshade.stdlib.table import OPS, Operand
 
@@ -19,6 +19,7 @@ def write(program: Program) -> str:
     lines = [
         "OpenShadingLanguage 1.00",
         "# Compiled by batchshade",
+        *[ORIGIN + program.origin] * bool(program.origin),
         _line(f"{program.kind} {program.name}", _metadata(program.metadata)),
         *_symbols(program),
         *_code(program),

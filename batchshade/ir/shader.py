@@ -13,6 +13,8 @@ Scalar = int | float | str
 
 # The name of the body among the sections of code. The others have their parameters' names.
 MAIN = "___main___"
+# Starts the comment in a `.oso` file that holds a program's `origin`.
+ORIGIN = "# Compiled from "
 
 
 class Kind(Enum):
@@ -69,6 +71,8 @@ class Program:
     code: list[Instruction]
     main: range
     metadata: tuple[Metadatum, ...] = ()
+    # One line about the files that it was compiled from, which `frontend.dependencies` writes and reads.
+    origin: str = ""
     parameters: dict[str, Symbol] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -13,7 +13,8 @@ from typing import Any
 import MaterialX as mx
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
-from batchshade.support.files import FilePath, read_text
+from batchshade.frontend import dependencies
+from batchshade.support.files import FilePath
 
 MAX_INCLUDES = 256
 Element = Any
@@ -81,12 +82,12 @@ class Document:
 
     def _read(self, into: Any, file: str, parents: tuple[str, ...]) -> None:
         """Includes are read here too, where a pipe is refused and a cycle is seen."""
-        self.texts[file] = text = read_text(file)
+        self.texts[file] = text = dependencies.read(file)
         chain = (*parents, os.path.realpath(file))
 
         def include(library: Any, name: Any, *_: Any) -> None:
             paths = [os.path.join(folder, name.asString()) for folder in [os.path.dirname(file), *self.folders]]
-            path = next(filter(os.path.exists, paths), paths[0])
+            path = next(filter(dependencies.exists, paths), paths[0])
             self._includes += 1
             if os.path.realpath(path) in chain:
                 raise CompileError.at(Location(file), f"'{path}' includes itself")

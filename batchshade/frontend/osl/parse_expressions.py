@@ -37,6 +37,7 @@ class ExpressionParser(Cursor):
         self.report = report
         self.depth = 0
         self.allows_empty_lists = False
+        self._negated: Token | None = None
 
     def unexpected(self, wanted: str) -> Invalid:
         if self.token.text in _RESERVED:
@@ -142,6 +143,7 @@ class ExpressionParser(Cursor):
         if token.kind == "string":
             return self._string()
         if token.text in UNARY:
+            self._negated = self.peek() if token.text == "-" else None
             return Expression(self.advance(), "unary", [self._operand()])
         if token.text in _STEPS:
             return Expression(self.advance(), "prefix", [self._variable()])
@@ -182,8 +184,8 @@ class ExpressionParser(Cursor):
             raise Invalid(token, f"'{token.text}' is not a number{hint}")
         if not match.lastgroup:
             return float32(float(token.text))
-        # 2147483648 must pass, to be negated.
-        base, greatest = (10, 2**31) if match.lastgroup == "decimal" else (16, 2**32 - 1)
+        is_negated = token is self._negated  # -2147483648 fits
+        base, greatest = (10, 2**31 - 1 + is_negated) if match.lastgroup == "decimal" else (16, 2**32 - 1)
         value = int(match[match.lastgroup].lstrip("0")[:12] or "0", base)
         if value > greatest:
             self.report.error(token, "this integer does not fit in 32 bits")

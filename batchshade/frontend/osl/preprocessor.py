@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from batchshade.errors import InputError, did_you_mean
+from batchshade.frontend import dependencies
 from batchshade.frontend.core.report import Invalid, Report
 from batchshade.frontend.core.tokens import Source, Token, spell, split_lines, tokenise
 from batchshade.frontend.osl import conditions
@@ -171,8 +172,8 @@ class Preprocessor:
             raise Invalid(directive, "expected a file's name, in quotes or angle brackets")
         beside = [os.path.dirname(self._paths[-1])] if written.startswith('"') else []
         folders = list(dict.fromkeys([*beside, *self._include_dirs]))
-        candidates = (os.path.join(folder, name) for folder in (*folders, BUNDLED))
-        path = next((each for each in candidates if os.path.exists(each) and not os.path.isdir(each)), "")
+        candidates, standard = (os.path.join(folder, name) for folder in folders), os.path.join(BUNDLED, name)
+        path = next(filter(dependencies.exists, candidates), standard if os.path.isfile(standard) else "")
         return _Search(name, folders, path)
 
     def _include(self, directive: Token, rest: list[Token]) -> None:
@@ -188,12 +189,12 @@ class Preprocessor:
             raise self._report.fatal(at, f"includes nest more than {MAX_INCLUDE_DEPTH} deep")
         if self._includes > MAX_INCLUDES:
             raise self._report.fatal(at, f"files are included more than {MAX_INCLUDES} times")
+        is_bundled = os.path.dirname(path) == BUNDLED
         try:
-            lines = split_lines(read_text(path))
+            lines = split_lines(read_text(path) if is_bundled else dependencies.read(path))
         except InputError as error:
             raise self._report.fatal(at, str(error)) from None
         self.included[path] = None
-        is_bundled = os.path.dirname(path) == BUNDLED
         self._read(Source(name if is_bundled else path, lines, at, is_bundled), path)
 
 

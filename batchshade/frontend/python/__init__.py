@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import os
 import runpy
-import sys
 import traceback
 from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
 from batchshade.errors import CompileError, InputError, Location
-from batchshade.frontend import osl
+from batchshade.frontend import dependencies, osl
 from batchshade.frontend.core.generate import generate
 from batchshade.frontend.core.report import Report
 from batchshade.frontend.osl.parse import SHADER_KINDS
 from batchshade.frontend.python.definition import Definition
 from batchshade.frontend.python.functions import Functions
+from batchshade.frontend.python.helpers import importing_anew
 from batchshade.ir.shader import Program
-from batchshade.support.files import read_text
 
 
 def compile_function(function: object, kind: str, metadata: Mapping[str, Any]) -> Program:
@@ -33,7 +32,7 @@ def compile_function(function: object, kind: str, metadata: Mapping[str, Any]) -
 
 def load(file: str) -> Program:
     """Run a file as a module, for its only shader or the one that has the file's name."""
-    read_text(file)  # refuses what is not a regular file
+    dependencies.read(file)  # refuses what is not a regular file
     programs = {
         program.name: program
         for value in _run(file).values()
@@ -47,10 +46,9 @@ def load(file: str) -> Program:
 
 
 def _run(file: str) -> dict[str, Any]:
-    folder = os.path.dirname(os.path.abspath(file))
-    sys.path.append(folder)  # for the modules beside it
     try:
-        return runpy.run_path(file)
+        with importing_anew(os.path.dirname(os.path.abspath(file))):
+            return runpy.run_path(file)
     except CompileError:
         raise
     except (Exception, SystemExit) as error:
@@ -58,5 +56,3 @@ def _run(file: str) -> dict[str, Any]:
         line, cause = (error.lineno, error.msg) if isinstance(error, SyntaxError) else (None, str(error))
         location = Location(file, (lines[-1] if lines else line) or 1)
         raise CompileError.at(location, f"{type(error).__name__}: {cause}") from None
-    finally:
-        sys.path.remove(folder)

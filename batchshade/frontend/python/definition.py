@@ -7,10 +7,13 @@ import builtins
 import contextlib
 import inspect
 import linecache
+import os
+import warnings
 from collections import ChainMap
 from collections.abc import Mapping
 from functools import lru_cache
-from types import FunctionType
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FunctionType
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from batchshade.errors import InputError
@@ -45,6 +48,24 @@ def _functions_in(text: str) -> tuple[list[str], dict[tuple[int, str], ast.Funct
     return text.split("\n"), functions
 
 
+@lru_cache(maxsize=16)
+def _code_in(text: str) -> list[CodeType]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they were given when it was imported
+            found = [compile(text, "", "exec", dont_inherit=True)]
+    except (SyntaxError, ValueError):
+        return []
+    for code in found:
+        found += (each for each in code.co_consts if isinstance(each, CodeType))
+    return found
+
+
+def _is_from_a_plain_import(function: FunctionType) -> bool:
+    """Its source may then be newer than its constants. Notebooks and import hooks compile in ways of their own."""
+    names = function.__globals__
+    return type(names.get("__loader__")) is SourceFileLoader and names.get("__file__") == function.__code__.co_filename
+
+
 @lru_cache(maxsize=1)
 def _terms(names: tuple[str, ...]) -> dict[str, Any]:
     return {name: Term(name) for name in names} | {"Output": Output}
@@ -54,8 +75,15 @@ class Definition:
     def __init__(self, function: FunctionType) -> None:
         self.function, code = function, function.__code__
         self.name = function.__name__ if function.__name__.isidentifier() else code.co_name
-        linecache.checkcache(code.co_filename)
-        lines, functions = _functions_in("".join(linecache.getlines(code.co_filename, function.__globals__)))
+        if os.path.isfile(code.co_filename):  # linecache would miss an edit that keeps the size and the time
+            linecache.cache.pop(code.co_filename, None)
+        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+        if _is_from_a_plain_import(function) and code not in _code_in(text):
+            raise InputError(
+                f"{code.co_filename}:{code.co_firstlineno}: '{self.name}' has been edited since Python ran this file: "
+                "reload the module"
+            )
+        lines, functions = _functions_in(text)
         if (code.co_firstlineno, code.co_name) not in functions:
             raise InputError(
                 f"{code.co_filename}:{code.co_firstlineno}: cannot find the source of '{self.name}': "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import operator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -66,6 +67,15 @@ _DESCRIPTIONS = {
     "ImportFrom": "'import'",
     "Delete": "'del'",
 }
+_EXACT: dict[type[ast.AST], Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.USub: operator.neg,
+}
+_TOO_LARGE = "this integer does not fit in 32 bits: make it a float, or give bits as a hex literal or a np.uint32"
 NOT_STATIC = object()
 
 
@@ -101,10 +111,10 @@ class Expressions(Values):
         name = type(syntax or node).__name__
         return Invalid(self.at(node), f"a shader cannot use {_DESCRIPTIONS.get(name, repr(name.lower()))}")
 
-    def mark(self, node: ast.AST, operator: ast.AST) -> str:
-        if type(operator) not in MARKS:
-            raise self.refusal(node, operator)
-        return MARKS[type(operator)]
+    def mark(self, node: ast.AST, syntax: ast.AST) -> str:
+        if type(syntax) not in MARKS:
+            raise self.refusal(node, syntax)
+        return MARKS[type(syntax)]
 
     def expression(self, node: ast.expr, expected: Type = UNKNOWN) -> Node:
         """`expected` chooses among results, as of `noise`, and says what a tuple is. It converts nothing."""
@@ -148,9 +158,11 @@ class Expressions(Values):
         return compare_with_zero(self.expression(node))
 
     def static(self, node: ast.expr) -> Any:
-        """The Python value of a literal, or of a dotted name from outside the function."""
+        """The Python value of a literal, of a dotted name from outside the function, or of arithmetic on such ints."""
         if isinstance(node, ast.Constant):
             return node.value
+        if isinstance(node, ast.BinOp | ast.UnaryOp) and type(node.op) in _EXACT:
+            return self._exact(node)
         if isinstance(node, ast.Name) and node.id not in self.frame.variables:
             return self._outer(node)
         if isinstance(node, ast.Attribute):
@@ -161,6 +173,20 @@ class Expressions(Values):
                 hint = did_you_mean(node.attr, dir(owner))
                 raise Invalid(self.at(node), f"'{ast.unparse(node.value)}' has no attribute '{node.attr}'{hint}")
         return NOT_STATIC
+
+    def _exact(self, node: ast.BinOp | ast.UnaryOp) -> Any:
+        """In Python's own ints, so that `2**31 - 1` is right, and `2**32` is refused rather than zero."""
+        operands: list[int] = []
+        for each in (node.right, node.left) if isinstance(node, ast.BinOp) else (node.operand,):
+            if type(value := self.static(each)) is not int:
+                return NOT_STATIC
+            operands.insert(0, value)
+        exponent = operands[1] if isinstance(node.op, ast.Pow | ast.LShift) else 0
+        if exponent < 0:
+            return NOT_STATIC
+        if exponent > 64 or max(map(abs, operands)) > 2**64:
+            raise Invalid(self.at(node), _TOO_LARGE)
+        return _EXACT[type(node.op)](*operands)
 
     def _outer(self, node: ast.Name) -> Any:
         name, namespace = node.id, self.frame.definition.namespace
@@ -186,12 +212,14 @@ class Expressions(Values):
     def _constant(self, at: Token, value: Any, expected: Type) -> Node:
         if isinstance(value, np.ndarray | np.generic):
             self.osl.reserve(at, FLOAT.array(value.size))
+            value = value.astype(np.int32) if value.dtype == np.uint32 else value  # patterns of bits
             if value.shape == (4, 4):
                 return self.constant(at, tuple(value.ravel().tolist()), MATRIX)
             value = tuple(value.tolist()) if value.shape == (3,) else value.tolist()
         if isinstance(value, int):
-            if not -(2**31) <= value < 2**32:
-                raise Invalid(at, "this integer does not fit in 32 bits")
+            is_hexadecimal = at.source.lines[at.line - 1].startswith(("0x", "0X"), at.column - 1)
+            if not -(2**31) <= value < (2**32 if is_hexadecimal else 2**31):
+                raise Invalid(at, _TOO_LARGE)
             return literal(at, int32(value))
         if isinstance(value, float | str):
             return literal(at, float32(value) if isinstance(value, float) else str(value))

@@ -132,7 +132,8 @@ class _Parser(Parser):
     # Expressions
 
     def number(self, token: Token) -> float:
-        return float32(float(token.text if token.text.isdigit() else super().number(token)))
+        value = float(token.text) if token.text.isdigit() else super().number(token)
+        return float32(value % 2**32 if isinstance(value, int) else value)  # a float has no sign bit among its digits
 
     def _variable(self) -> Node:
         return self._indexed(Expression(self.name(), "name", []))
