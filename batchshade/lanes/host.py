@@ -10,8 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.errors import InputError
+
 # One value for every lane (a NumPy scalar: uniform), or one for each (a one-dimensional array: varying).
 Column = Any
+
+_MIN_INT, _MAX_INT = np.int64(-(2**31)), np.int64(2**31 - 1)
+
+
+def check_integers(what: str, column: Column, present: Column = np.True_) -> None:
+    """Lanes would keep only the low 32 bits. Rows that are not `present` may hold anything, as may a GPU's memory."""
+    if not isinstance(column, np.ndarray | np.generic) or column.dtype == np.int32 or column.itemsize < 4:
+        return
+    if column.size and (column.min() < _MIN_INT or column.max() > _MAX_INT):
+        column, present = np.broadcast_arrays(column, present)
+        if len(misfits := column[present & ((column < _MIN_INT) | (column > _MAX_INT))]):
+            raise InputError(f"{what} holds {misfits[0]}, which does not fit in an int of 32 bits")
 
 
 class Depends(Enum):

@@ -15,6 +15,7 @@ from batchshade.runtime.batch import Batch
 from batchshade.runtime.named_values import absent, array_type, found_columns
 from batchshade.runtime.tracing import Rays, Traced
 from batchshade.runtime.transforms import Transform
+from batchshade.stdlib.interning import Held
 from batchshade.types import UNSIZED, Type
 
 if TYPE_CHECKING:
@@ -28,10 +29,13 @@ _METERS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0, "in": 0.0254, "ft": 
 
 
 class Answers:
-    """Each lookup gives columns over the whole batch, of which the first says which points have an answer."""
+    """Each lookup gives columns over the whole batch, of which the first says which points have an answer.
 
-    def __init__(self, renderer: Renderer, batch: Batch) -> None:
-        self._renderer, self._batch = renderer, batch
+    The ids of strings are good while `strings` is kept. Without it they are good for ever, for answers that are reused.
+    """
+
+    def __init__(self, renderer: Renderer, batch: Batch, strings: Held | None = None) -> None:
+        self._renderer, self._batch, self.strings = renderer, batch, strings
         self._answers: dict[Hashable, Any] = {}
         self._traced = Traced()
         # So that a renderer's methods need not be safe for the threads of one call.
@@ -40,7 +44,7 @@ class Answers:
     def userdata(self, type_: Type, name: str) -> list[Column]:
         def columns() -> list[Column]:
             value = self._renderer.get_userdata(self._batch, name, type_)
-            return found_columns(f"the userdata '{name}'", value, type_, len(self._batch))
+            return found_columns(f"the userdata '{name}'", value, type_, len(self._batch), self.strings)
 
         return self._once(("userdata", type_, name), columns)
 
@@ -60,7 +64,7 @@ class Answers:
             if value is None and not owner:
                 what, value = f"the userdata '{name}'", self._renderer.get_userdata(self._batch, name, type_)
             sized = array_type(what, value, type_.element) if type_.length == UNSIZED else type_
-            return sized, found_columns(what, value, sized, len(self._batch))
+            return sized, found_columns(what, value, sized, len(self._batch), self.strings)
 
         return self._once(("attribute", type_, owner, name), typed_columns)
 
@@ -119,7 +123,7 @@ class Answers:
 
     def message(self, name: str, type_: Type, rays: NDArray[np.int32]) -> list[Column]:
         with self._lock:
-            return self._traced.message(name, type_, rays)
+            return self._traced.message(name, type_, rays, self.strings)
 
     def _once(self, question: Hashable, answer: Callable[[], Answer]) -> Answer:
         with self._lock:

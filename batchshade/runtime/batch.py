@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.errors import InputError, did_you_mean
-from batchshade.lanes.host import Column
+from batchshade.lanes.host import Column, check_integers
 from batchshade.runtime.columns import Dual, columns_of, dual_columns_of, plain_columns
 from batchshade.stdlib.shading_globals import INPUTS, RAY_TYPES
 from batchshade.types import INT
@@ -17,6 +17,7 @@ MAX_POINTS = 2**31 - 1
 _FALLBACKS = {"Ng": "N", "N": "Ng"}
 _ONE_RAY_TYPE = {name: np.int32(bit) for name, bit in RAY_TYPES.items()}
 _FLOATS = {name: type_.size for name, type_ in INPUTS.items() if type_.is_float_based}
+_INTS = {"raytype", *INPUTS} - set(_FLOATS)
 _NO_DERIVATIVES = {scalars: [np.float32(0)] * (2 * scalars) for scalars in _FLOATS.values()}
 _ABSENT = {name: [np.float32(0)] * (3 * type_.size) for name, type_ in INPUTS.items()}
 
@@ -45,7 +46,7 @@ class Batch:
         self.shape: tuple[int, ...] | None = None
         rays = _ONE_RAY_TYPE.get(raytype) if type(raytype) is str else None
         self.columns: dict[str, list[Column]] = {
-            "raytype": [rays] if rays else columns_of("raytype", _ray_bits(raytype), INT)
+            "raytype": [rays] if rays else _narrowed("raytype", columns_of("raytype", _ray_bits(raytype), INT))
         }
         lengths = set() if rays else {len(column) for column in self.columns["raytype"] if column.ndim}
         for name, value in inputs.items():
@@ -56,7 +57,7 @@ class Batch:
         self.size = self._common_length(size)
         if 1 in lengths and self.size != 1:
             for columns in self.columns.values():
-                columns[:] = [column[0] if column.shape == (1,) else column for column in columns]
+                columns[:] = [column[0, ...] if column.shape == (1,) else column for column in columns]
 
     @classmethod
     def grid(cls, width: int, height: int, *, center: bool = False, **inputs: Any) -> Batch:
@@ -108,7 +109,10 @@ class Batch:
 
     def input(self, name: str) -> list[Column]:
         """The columns of a global, then those of its derivatives."""
-        return self.columns.get(name) or self.columns.get(_FALLBACKS.get(name, "")) or _ABSENT[name]
+        columns = self.columns.get(name) or self.columns.get(_FALLBACKS.get(name, "")) or _ABSENT[name]
+        if name in _INTS and type(columns[0]) is not np.int32:
+            check_integers(name, columns[0])
+        return columns
 
     def _common_length(self, size: int | None) -> int:
         lengths = [(name, len(column)) for name, columns in self.columns.items() for column in columns if column.ndim]
@@ -139,8 +143,17 @@ def _plain(name: str, value: Any, lengths: set[int]) -> list[Column] | None:
 def _checked(name: str, value: Any, lengths: set[int]) -> list[Column]:
     if name not in INPUTS:
         raise InputError(f"'{name}' is not a shader global{did_you_mean(name, INPUTS)}")
-    columns = dual_columns_of(name, value, INPUTS[name])
+    columns = _narrowed(name, dual_columns_of(name, value, INPUTS[name]))
     lengths.update(len(column) for column in columns if column.ndim)
+    return columns
+
+
+def _narrowed(name: str, columns: list[Column]) -> list[Column]:
+    """A plain int is checked once. An array may change, so it is checked each time that it is read."""
+    if name in _INTS and isinstance(number := columns[0], np.integer):
+        if not -(2**31) <= int(number) < 2**31:
+            check_integers(name, number)
+        columns[0] = np.int32(number)
     return columns
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from batchshade.errors import InputError
 from batchshade.lanes.host import Column
-from batchshade.stdlib.interning import intern_all
+from batchshade.stdlib.interning import Held, intern_all
 from batchshade.types import FLOAT, Type
 
 _ZERO = np.float32(0)
+_COPIED = (int, float, str, list, tuple, np.generic)  # by NumPy, which makes a view of anything else
 
 
 class Dual(NamedTuple):
@@ -22,31 +23,39 @@ class Dual(NamedTuple):
     dy: Any = 0.0
 
 
-def columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> list[Column]:
+def columns_of(what: str, value: Any, type_: Type, size: int | None = None, held: Held | None = None) -> list[Column]:
     """From one value, an array with a row for each point, or a tuple with a number or an array for each scalar.
 
-    A uniform column has no dimensions. If `size` is given, the varying ones must have that length.
+    A uniform column has no dimensions. Without `size` it is a view, if it comes from an array, which may yet change.
+    With `size` it is a number, and the varying ones must have that length. Strings become ids, which `held` keeps.
     """
     if isinstance(value, tuple) and len(value) == type_.size > 1:
         scalar = FLOAT if type_.is_float_based else Type(type_.base)
-        columns = [_split(what, part, scalar)[0] for part in value]
+        columns = [_split(what, part, scalar, held)[0] for part in value]
     else:
-        columns = _split(what, value, type_)
+        columns = _split(what, value, type_, held)
     if size is None:
         return columns
     for column in columns:
         if column.ndim and len(column) not in (size, 1):
             raise InputError(f"{what} has {len(column)} points, but the batch has {size}")
-    return [column[0] if column.shape == (1,) and size != 1 else column for column in columns]
+    return [column[0] if column.shape == (1,) and size != 1 else _unless_a_view(column) for column in columns]
 
 
-def dual_columns_of(what: str, value: Any, type_: Type, size: int | None = None) -> list[Column]:
+def _unless_a_view(column: Column) -> Column:
+    return column if column.ndim else column[()]
+
+
+def dual_columns_of(
+    what: str, value: Any, type_: Type, size: int | None = None, held: Held | None = None
+) -> list[Column]:
     """The value's columns, then those of each derivative, which are zero unless it is a `Dual`."""
     if not isinstance(value, Dual):
-        columns = columns_of(what, value, type_, size)
+        columns = columns_of(what, value, type_, size, held)
         return columns + [_ZERO] * (2 * len(columns))
     names = (what, f"{what}'s dx", f"{what}'s dy")
-    return [column for name, part in zip(names, value, strict=True) for column in columns_of(name, part, type_, size)]
+    parts = zip(names, value, strict=True)
+    return [column for name, part in parts for column in columns_of(name, part, type_, size, held)]
 
 
 def plain_columns(value: Any, scalars: int, lengths: set[int]) -> list[Column] | None:
@@ -93,7 +102,7 @@ class GpuColumn:
     __getitem__ = __array__
 
 
-def _split(what: str, value: Any, type_: Type) -> list[Column]:
+def _split(what: str, value: Any, type_: Type, held: Held | None) -> list[Column]:
     if is_on_gpu(value):
         if tuple(value.shape[1:]) != shape_of(type_) or not len(value.shape) or type_.base == "string":
             raise InputError(
@@ -107,14 +116,16 @@ def _split(what: str, value: Any, type_: Type) -> list[Column]:
     if type_.base == "string":
         if array.dtype.kind not in "UOT" or not all(isinstance(item, str) for item in array.flat):
             raise InputError(f"{what} must hold strings, not {array.dtype}")
-        array = intern_all(array.flat).reshape(array.shape)
+        array = intern_all(array.flat, held).reshape(array.shape)
     elif array.dtype.kind not in ("biuf" if type_.is_float_based else "biu"):
         raise InputError(f"{what} must hold {'numbers' if type_.is_float_based else 'integers'}, not {array.dtype}")
+    shape, is_own = shape_of(type_), isinstance(value, _COPIED)
     if not array.ndim and (type_.base != "matrix" or array == 0):
-        return [array[()]] * type_.size
-    shape = shape_of(type_)
+        return [array[()] if is_own else array] * type_.size
     if array.shape == shape:
-        return list(array.ravel())
+        if is_own or len(shape) > 1:  # a global is never a matrix or an array of triples
+            return list(array.ravel())
+        return [array[at, ...] for at in range(len(array))]
     if array.shape[1:] == shape and array.ndim:
         columns = [array.T if len(shape) == 1 else np.moveaxis(array, 0, -1)] if shape else [array]
         for _ in shape:

@@ -34,7 +34,7 @@ class Host:
         self.deadline = math.inf if timeout is None else time.monotonic() + timeout
         self.cancelled = False  # by another thread of the same call
         self._stop = STOP.get()
-        self.strings: Held = {}  # that shaders made
+        self.strings: Held = {}  # that shaders made, or read from the renderer
         self._kept: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:

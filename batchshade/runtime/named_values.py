@@ -10,8 +10,9 @@ import numpy as np
 
 from batchshade.errors import InputError
 from batchshade.ir.type_names import parse_type
-from batchshade.lanes.host import Column
+from batchshade.lanes.host import Column, check_integers
 from batchshade.runtime.columns import Dual, dual_columns_of, shape_of
+from batchshade.stdlib.interning import Held
 from batchshade.types import UNSIZED, Type
 
 
@@ -27,15 +28,21 @@ def absent(type_: Type) -> list[Column]:
     return [np.int32(0)] * (1 + 3 * type_.size)
 
 
-def found_columns(what: str, value: Any, type_: Type, size: int) -> list[Column]:
+def found_columns(what: str, value: Any, type_: Type, size: int, held: Held | None) -> list[Column]:
     """The flag, then the columns of the value and of its derivatives."""
     if isinstance(value, Typed):
         value = value.value if _declared(what, value).equivalent(type_) else None
     if value is None or value is np.ma.masked:
         return absent(type_)
-    columns = dual_columns_of(what, _unmasked(value, type_), type_, size)
+    columns = dual_columns_of(what, _unmasked(value, type_), type_, size, held)
     flag = present(value.value if isinstance(value, Dual) else value, type_)
-    return [flag[0] if flag.shape == (1,) else flag, *columns]
+    flag = flag[0] if flag.shape == (1,) else flag
+    if type_.base == "int":
+        if not flag.any():  # a lone masked number need not fit
+            return absent(type_)
+        for column in columns[: type_.size]:
+            check_integers(what, column, flag)
+    return [flag, *columns]
 
 
 def array_type(what: str, value: Any, element: Type) -> Type:

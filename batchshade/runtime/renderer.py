@@ -65,4 +65,4 @@ class Renderer:
 
     def answers(self, batch: Batch) -> Answers:
         """The answers for one call to `shade`, as the library reads them."""
-        return Answers(self, batch)
+        return Answers(self, batch, {})

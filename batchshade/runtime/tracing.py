@@ -14,7 +14,7 @@ from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Column
 from batchshade.runtime.columns import Dual, columns_of
 from batchshade.runtime.named_values import Typed, absent, found_columns
-from batchshade.stdlib.interning import texts_of
+from batchshade.stdlib.interning import Held, texts_of
 from batchshade.stdlib.lookups import fill_rows, positions_by_number
 from batchshade.stdlib.values import kinds_of
 from batchshade.types import INT, Type
@@ -50,6 +50,15 @@ class Hits:
     messages: Mapping[str, Any] = field(default_factory=dict)
 
 
+def _copied(value: Any) -> Any:
+    """Messages are read long after `trace` has returned, and the renderer may use its arrays for the next rays."""
+    if isinstance(value, Typed):
+        return Typed(value.type, _copied(value.value))
+    if isinstance(value, tuple):
+        return Dual(*map(_copied, value)) if isinstance(value, Dual) else tuple(map(_copied, value))
+    return value.copy() if isinstance(value, np.ndarray | list) else value
+
+
 class Traced:
     """The messages of every ray so far. Rays are numbered from 1."""
 
@@ -66,16 +75,16 @@ class Traced:
         if start + count >= 2**31:
             raise ShadeError(f"one call to shade may trace {2**31 - 2} rays at most")
         self._starts.append(start + count)
-        self._messages.append({"hit": Typed(INT, hit), **hits.messages})
+        self._messages.append({"hit": Typed(INT, hit)} | {name: _copied(each) for name, each in hits.messages.items()})
         return [hit, np.arange(start, start + count, dtype=np.int32)]
 
-    def message(self, name: str, type_: Type, rays: NDArray[np.int32]) -> list[Column]:
+    def message(self, name: str, type_: Type, rays: NDArray[np.int32], held: Held | None) -> list[Column]:
         answers = [np.empty(len(rays), DTYPES[kind]) for kind in "i" + 3 * kinds_of(type_)]
         calls, numbers = np.unique(np.searchsorted(self._starts, rays, side="right") - 1, return_inverse=True)
         for call, asking in zip(calls, positions_by_number(numbers), strict=True):
             columns = absent(type_)
             if 0 <= call < len(self._messages):
-                count = self._starts[call + 1] - self._starts[call]
-                columns = found_columns(f"the message '{name}' of a ray", self._messages[call].get(name), type_, count)
+                count, value = self._starts[call + 1] - self._starts[call], self._messages[call].get(name)
+                columns = found_columns(f"the message '{name}' of a ray", value, type_, count, held)
             fill_rows(answers, asking, columns, rays[asking] - self._starts[call])
         return answers

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError
-from batchshade.lanes.host import Column
+from batchshade.lanes.host import Column, check_integers
 from batchshade.runtime.columns import columns_of
 from batchshade.runtime.named_values import present
 from batchshade.types import INT, MATRIX
@@ -79,8 +79,10 @@ def _instanced(what: str, instances: Instances, size: int) -> Transform:
     table = _plain(f"the table of {what}", instances.matrices, None)
     matrices = np.concatenate([table.matrices.reshape(-1, 4, 4), [_IDENTITY]])
     (index,) = columns_of(f"the index of {what}", instances.index, INT, size)
-    count = len(matrices) - 1
-    index = np.where((index >= 0) & (index < count), index.astype(np.intp), count)
+    count, given = len(matrices) - 1, present(instances.index, INT)
+    if index.dtype != np.uint32:  # whose greatest value is a common mark for a miss
+        check_integers(f"the index of {what}", index, given)
+    index = np.where(given & (index >= 0) & (index < count), index.astype(np.intp), count)
     return Transform(np.append(np.broadcast_to(table.known, count), False).take(index), matrices, index)
 
 

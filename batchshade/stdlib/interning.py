@@ -18,7 +18,7 @@ from batchshade.support.forks import lock_for_each_process
 
 
 class _Passing(str):
-    """A string that a shader made while running, which lasts only while something holds it."""
+    """A string that a shader made or was given while running, which lasts only while something holds it."""
 
     __slots__ = ("__weakref__",)
 
@@ -27,6 +27,8 @@ Held = dict[int, _Passing]
 
 _lasting: dict[int, str] = {0: ""}
 _passing: WeakValueDictionary[int, _Passing] = WeakValueDictionary()
+# Where each string that met a collision was put. A search from its CRC would stop short once the other one is freed.
+_moved: dict[str, int] = {}
 _lock = lock_for_each_process()
 
 
@@ -37,8 +39,9 @@ def intern(text: str, held: Held | None = None) -> int:
     except UnicodeEncodeError:
         raise InputError(f"the string {text!a:.60} holds half of a surrogate pair, so it is not text") from None
     with _lock():
+        number = _moved.get(text, number)
         while (known := _lasting.get(number, _passing.get(number))) not in (None, text):
-            number = (number + 1) % 2**31
+            number = _moved[text] = (number + 1) % 2**31
         if held is None:
             _lasting[number] = text
         elif number not in _lasting:
@@ -56,9 +59,9 @@ def text_of(number: int) -> str:
     return _lasting.get(number) or str(_passing.get(number, ""))
 
 
-def intern_all(texts: Iterable[str]) -> NDArray[np.int32]:
+def intern_all(texts: Iterable[str], held: Held | None) -> NDArray[np.int32]:
     ids: dict[str, int] = {}
-    return np.array([ids.get(text) or ids.setdefault(text, intern(text)) for text in texts], np.int32)
+    return np.array([ids.get(text) or ids.setdefault(text, intern(text, held)) for text in texts], np.int32)
 
 
 def texts_of(ids: NDArray[np.int32]) -> NDArray[np.object_]:

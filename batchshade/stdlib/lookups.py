@@ -18,7 +18,14 @@ from batchshade.stdlib.values import Str
 
 def answers_of(host: Any) -> Any:
     """The `runtime.answers.Answers` of this call to `shade`."""
-    return host.keep("answers", lambda: host.renderer.answers(host.batch))
+
+    def made() -> Any:
+        answers = host.renderer.answers(host.batch)
+        if answers.strings is not None:
+            answers.strings = host.strings  # which the result takes over
+        return answers
+
+    return host.keep("answers", made)
 
 
 def look_up(method: str, kinds: str, static: tuple[Hashable, ...], *keys: Int) -> tuple[Bool, list[Any]]:

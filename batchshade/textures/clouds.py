@@ -10,8 +10,8 @@ import numpy as np
 
 from batchshade.errors import InputError, did_you_mean
 from batchshade.lanes.graph import DTYPES
-from batchshade.lanes.host import Column
-from batchshade.stdlib.interning import intern, intern_all, text_of, texts_of
+from batchshade.lanes.host import Column, check_integers
+from batchshade.stdlib.interning import Held, intern, intern_all, text_of, texts_of
 from batchshade.stdlib.lookups import positions_by_number
 from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.stdlib.values import scalar_class
@@ -23,21 +23,23 @@ from batchshade.types import Type
 
 
 class PointCloud:
-    """Positions as (n, 3), and attributes of floats, ints or strings with a row for each point."""
+    """Positions as (n, 3), and attributes of floats, ints or strings with a row for each point.
+
+    Arrays are kept as they are given. Shaders read a copy, which is made when the cloud is given a name.
+    """
 
     def __init__(self, position: Any, /, **attributes: Any) -> None:
-        positions = numbers_in(position, "a point cloud's positions").astype(np.float32)
-        if positions.ndim != 2 or positions.shape[1] != 3 or not np.isfinite(positions).all():
-            raise InputError(f"a point cloud's positions must be finite and of shape (n, 3), not {positions.shape}")
-        self.attributes: dict[str, Any] = {}
-        for name, value in attributes.items():
-            array = _attribute(name, value)
-            if array.shape[:1] != positions.shape[:1] or not np.prod(array.shape[1:]):
-                raise InputError(
-                    f"the attribute '{name}' has shape {array.shape}, but there are {len(positions)} points"
-                )
-            self.attributes[name] = array
-        self.attributes["position"] = positions
+        given = attributes | {"position": position}
+        self.attributes: dict[str, Any] = _converted(given)
+        self.attributes |= {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
+
+    def copy(self) -> PointCloud:
+        cloud = PointCloud.__new__(PointCloud)
+        cloud.attributes = _converted(self.attributes)
+        return cloud
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"attributes": self.attributes}
 
     def __len__(self) -> int:
         return len(self.attributes["position"])
@@ -52,12 +54,27 @@ class PointCloud:
         return Tree(self.attributes["position"])
 
 
+def _converted(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked copies, as float32, int32 or objects."""
+    positions = numbers_in(given["position"], "a point cloud's positions").astype(np.float32)
+    if positions.ndim != 2 or positions.shape[1] != 3 or not np.isfinite(positions).all():
+        raise InputError(f"a point cloud's positions must be finite and of shape (n, 3), not {positions.shape}")
+    attributes = {name: _attribute(name, value) for name, value in given.items() if name != "position"}
+    for name, array in attributes.items():
+        if array.shape[:1] != positions.shape[:1] or not np.prod(array.shape[1:]):
+            raise InputError(f"the attribute '{name}' has shape {array.shape}, but there are {len(positions)} points")
+    return attributes | {"position": positions}
+
+
 def _attribute(name: str, value: Any) -> Any:
-    texts = np.asarray(value, object) if not isinstance(value, np.ndarray) or value.dtype.kind in "UO" else None
+    texts = np.array(value, object) if not isinstance(value, np.ndarray) or value.dtype.kind in "UO" else None
     if texts is not None and texts.size and all(isinstance(each, str) for each in texts.flat):
         return texts
-    array = numbers_in(value, f"the attribute '{name}'")
-    return array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
+    array = numbers_in(value, what := f"the attribute '{name}'")
+    if array.dtype.kind == "f":
+        return array.astype(np.float32)
+    check_integers(what, array)
+    return array.astype(np.int32)
 
 
 class _Write(NamedTuple):
@@ -101,9 +118,11 @@ class Written:
 class CloudAnswers:
     """The library's questions during one call. Each answer's first column is the id of an error message."""
 
-    def __init__(self, clouds: Mapping[str, PointCloud], written: Written, check_deadline: CheckDeadline) -> None:
+    def __init__(
+        self, clouds: Mapping[str, PointCloud], written: Written, check_deadline: CheckDeadline, strings: Held | None
+    ) -> None:
         self.clouds, self.written, self._call = dict(clouds), written, object()
-        self.check_deadline = check_deadline
+        self.check_deadline, self._strings = check_deadline, strings
 
     def search(self, listed: int, points: Column, names: Column, *columns: Column) -> Sequence[Column]:
         """How many were found, and the indices of the first `listed`."""
@@ -111,7 +130,7 @@ class CloudAnswers:
         centers, answers = np.stack(center, axis=1), np.zeros((2 + listed, len(points)), np.int32)
         for (name,), rows in _grouped(names):
             if name not in self.clouds:
-                answers[0, rows] = intern(self._unknown(name))
+                answers[0, rows] = intern(self._unknown(name), self._strings)
                 continue
             tree = self.clouds[name].tree
             for asking, ranks, found in tree.nearest(centers[rows], radii[rows], int(most[rows].max())):
@@ -130,7 +149,7 @@ class CloudAnswers:
         listed = np.array(indices, np.int32).reshape(-1, len(points)).T
         for (name, attribute), rows in _grouped(names, attributes):
             if problem := self._problem(name, attribute, type_):
-                errors[rows] = intern(problem)
+                errors[rows] = intern(problem, self._strings)
                 continue
             values = self.clouds[name][attribute]
             wanted = np.arange(len(indices)) < counts[rows, None]
@@ -141,7 +160,7 @@ class CloudAnswers:
                 width = values[:1].size
                 picked = values.take(listed[rows, : type_.size // width], axis=0, mode="clip").reshape(len(rows), -1)
                 if picked.dtype == object:
-                    picked = intern_all(picked.flat).reshape(picked.shape)
+                    picked = intern_all(picked.flat, self._strings).reshape(picked.shape)
                 scalars[rows, : picked.shape[1]] = picked
                 filled[rows] = np.minimum(counts[rows] * width, picked.shape[1])
         return [errors, filled, *scalars.T]

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import atexit
+import contextlib
 import functools
 import os
 import stat
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchshade.stdlib.color.ocio import Configuration
 from batchshade.stdlib.formatting import from_bytes, to_bytes
 from batchshade.stdlib.texture.layout import Encoding
 from batchshade.support.forks import lock_that_forks_wait_for
 from batchshade.textures.sources import DTYPES, Level, Pixels, Subimage, TextureError, Window, as_floats
 
 _ENCODINGS = {"uint8": Encoding.UINT8, "uint16": Encoding.UINT16, "half": Encoding.HALF}
-_MAX_OPEN_FILES = 32
 _LONGEST_SIDE = 1 << 20
 
 
@@ -34,6 +35,14 @@ class File(NamedTuple):
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "Not a file")
         return cls(os.path.abspath(path), (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+    def is_replaced(self) -> bool:
+        """The time of its last change of status is passed over, since a new link or permission changes no pixel."""
+        try:
+            stamp = File.at(self.path).stamp
+        except OSError:
+            return True
+        return (stamp[0], *stamp[2:]) != (self.stamp[0], *self.stamp[2:])
 
 
 def _oiio() -> Any:
@@ -59,9 +68,25 @@ def _as_utf8(text: str) -> str:
     return to_bytes(text).decode(errors="replace")
 
 
-@functools.lru_cache(_MAX_OPEN_FILES)
-def _opened(file: File, process: int) -> tuple[Any, threading.RLock]:
-    """A forked process opens its own, since a shared one would share its position."""
+# The file that this thread read last, with its reader and lock, inside `reading`.
+_last_opened: ContextVar[dict[File, tuple[Any, threading.RLock]]] = ContextVar("last opened")
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    """A file stays open from one read to the next inside this, and never longer: Windows could not replace it."""
+    token = _last_opened.set(_last_opened.get({}))
+    try:
+        yield
+    finally:
+        _last_opened.reset(token)
+
+
+def _opened(file: File) -> tuple[Any, threading.RLock]:
+    last = _last_opened.get({})
+    if file in last:
+        return last[file]
+    last.clear()
     with (lock := lock_that_forks_wait_for()):
         try:
             reader = _oiio().ImageInput.open(file.path)
@@ -69,15 +94,11 @@ def _opened(file: File, process: int) -> tuple[Any, threading.RLock]:
             raise TextureError("its name is not valid UTF-8") from None
         if reader is None:
             raise TextureError(_problem(_oiio()) or "it is not an image")
-    return reader, lock
-
-
-close_files = _opened.cache_clear
-atexit.register(close_files)  # OpenImageIO complains of a reader that is still open at exit
+    return last.setdefault(file, (reader, lock))
 
 
 def subimages_in(file: File) -> list[Subimage]:
-    reader, lock = _opened(file, os.getpid())
+    reader, lock = _opened(file)
     subimages: list[Subimage] = []
     with lock:
         while reader.seek_subimage(len(subimages), 0):
@@ -142,7 +163,7 @@ def _read(file: File, subimage: int, level: int, sizes: _Sizes, dtype: Any, rows
     left, right = whole_tiles(columns, sizes.tile_width or sizes.width, sizes.width)
     x, y, z = sizes.x, sizes.y, sizes.z
     format_ = {np.float16: "half", np.float32: "float"}.get(dtype) or np.dtype(dtype).name
-    reader, lock = _opened(file, os.getpid())
+    reader, lock = _opened(file)
     with lock:
         if sizes.tile_width:
             region = x + left, x + right, y + top, y + bottom, z, z + 1
@@ -150,27 +171,26 @@ def _read(file: File, subimage: int, level: int, sizes: _Sizes, dtype: Any, rows
         else:
             pixels = reader.read_scanlines(subimage, level, y + top, y + bottom, z, 0, sizes.nchannels, format_)
         problem = _problem(reader)
+    if file.is_replaced():
+        pixels, problem = None, "it was changed while shaders were reading it"
     if pixels is None or pixels.size != (bottom - top) * (right - left) * sizes.nchannels:
-        close_files()  # some readers cannot go on after an error
+        _last_opened.get({}).clear()  # some readers cannot go on after an error
         raise TextureError(problem or "its pixels cannot be read")
     if not sizes.tile_width and bottom == sizes.height:
-        close_files()  # it is not read again, and some readers hold the whole image
+        _last_opened.get({}).clear()  # it is not read again, and some readers hold the whole image
     pixels = pixels.reshape(bottom - top, right - left, -1)
     wanted: Pixels = pixels[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
     return wanted
 
 
-def converted(pixels: Pixels, source: str, target: str) -> Pixels:
+def converted(pixels: Pixels, source: str, target: str, configuration: Configuration) -> Pixels:
     """Floats in another of OpenColorIO's spaces. One or two channels are grey, and a fourth is alpha."""
     floats = as_floats(pixels)
     is_grey = floats.shape[2] < 3
     colors = np.concatenate([floats[..., :1]] * 2 + [floats], axis=2) if is_grey else floats[..., :4]
     changed = 1 if is_grey else 3
-    with lock_that_forks_wait_for():
-        oiio = _oiio()
-        result = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(np.ascontiguousarray(colors)), _as_utf8(source), target)
-        if result.has_error:
-            _problem(result)
-            raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
-        floats[..., :changed] = result.get_pixels(oiio.FLOAT)[..., :changed]
+    result = configuration.convert(np.ascontiguousarray(colors), source, target, has_alpha=True)
+    if result is None:
+        raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
+    floats[..., :changed] = result[..., :changed]
     return floats

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from batchshade.stdlib.color.ocio import Configuration
 from batchshade.stdlib.texture.layout import Choice, Wrap
 from batchshade.support.forks import lock_for_each_process
-from batchshade.textures.files import File
+from batchshade.textures.files import File, reading
 from batchshade.textures.pool import Pool
 from batchshade.textures.pyramids import Pyramid, Shelf
 from batchshade.textures.sources import CheckDeadline, Subimage, TextureError
@@ -33,14 +34,15 @@ class Image:
             raise TextureError(f"it has no channel {choice.first_channel}")
         pyramid = self._pyramid(choice)
         converts = working_space and choice.colorspace not in ("", working_space)
-        conversion = (choice.colorspace, working_space) if working_space and converts else None
+        conversion = (choice.colorspace, working_space, Configuration.now()) if working_space and converts else None
         first_channel = min(choice.first_channel, pyramid.source.channels)
-        reading = Reading(first_channel, self._wraps(lookup, choice), conversion, lookup)
+        key = pyramid, Reading(first_channel, self._wraps(lookup, choice), conversion, lookup)
         with self._lock():
-            if (pyramid, reading) not in self._views:
-                self._views[pyramid, reading] = View(self.name, pyramid, reading, pool, check_deadline)
+            if key not in self._views:
+                with reading():
+                    self._views[key] = View(self.name, *key, pool, check_deadline)
             self.uses.add((lookup, choice))
-            return self._views[pyramid, reading]
+            return self._views[key]
 
     def _pyramid(self, choice: Choice) -> Pyramid:
         for number, pyramid in enumerate(self.pyramids):

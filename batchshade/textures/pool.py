@@ -23,14 +23,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.errors import PieceTooLargeError
+from batchshade.errors import PieceTooLargeError, ShadeError
 from batchshade.stdlib.texture.layout import NOT_LOADED, TILE_WORDS
 from batchshade.support.forks import IN_CHILD, cached_property, lock_that_forks_wait_for
 from batchshade.textures.sources import CheckDeadline, TextureError
 
 Words = NDArray[np.int32]
 
-# Addresses only: the system supplies a page of memory when it is first written. But `ulimit` counts them all.
+# Addresses only: the system supplies a page of memory when it is first written. But `ulimit` counts them all,
+# and so does Windows, against its commit limit.
 _MIN_DIRECTORY_WORDS, _MAX_DIRECTORY_WORDS = 1 << 23, 1 << 28
 _MAX_TILES = (2**31 - 1) // TILE_WORDS - 1
 _POLL_SECONDS = 0.001
@@ -74,13 +75,14 @@ class Pool:
     @cached_property
     def texels(self) -> Words:
         """Place 0 is never given out."""
-        return np.zeros((self.capacity + 1) * TILE_WORDS, np.int32)
+        with _reserving():
+            return np.zeros((self.capacity + 1) * TILE_WORDS, np.int32)
 
     @cached_property
     def directory(self) -> Words:
         # NumPy would ask for huge pages, and so pay for the large parts of page tables that are never written.
-        memory = mmap.mmap(-1, 4 * self._directory_words, access=mmap.ACCESS_COPY)
-        return np.frombuffer(memory, np.int32)
+        with _reserving():
+            return np.frombuffer(mmap.mmap(-1, 4 * self._directory_words, access=mmap.ACCESS_COPY), np.int32)
 
     @property
     def spare(self) -> int:
@@ -202,6 +204,14 @@ class Pool:
             self._retired.append((next(self._clock), places))
         elif all(tile.pinned_by == lease.began for tile in self._resident.values()):
             raise self.too_large()
+
+
+@contextmanager
+def _reserving() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError):
+        raise ShadeError("the system refuses the memory for textures: lower their budget") from None
 
 
 def _size_class(words: int) -> int:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import functools
+import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from batchshade.errors import ShadeError
 from batchshade.support.forks import lock_for_each_process
+from batchshade.textures.files import reading
 from batchshade.textures.sources import DTYPES, CheckDeadline, Level, Pixels, Subimage, TextureError
 
 _STRIP_VALUES = 1 << 19
 _STRIP_ROWS = 32  # a strip is a multiple of this, so that none decodes a file's tiles in part
+_TEMPORARY_FILE_BYTES = 1 << 28  # one that is this full takes no more levels
 
 
 class Shelf:
@@ -23,6 +28,7 @@ class Shelf:
     def __init__(self, size: int) -> None:
         self.size = size
         self._held: weakref.WeakValueDictionary[int, Pixels] = weakref.WeakValueDictionary()
+        self._latest: Callable[[], _TemporaryFile | None] = lambda: None
         self._lock = lock_for_each_process()
 
     def keep(self, shape: tuple[int, int, int], dtype: Any, strips: Iterable[Pixels]) -> Level:
@@ -34,38 +40,57 @@ class Shelf:
                 pixels = np.empty(shape, dtype)
                 self._held[id(pixels)] = pixels
         if not fits:
-            return Level(width, height, _TemporaryPixels(shape, dtype, strips).read)
+            try:
+                return self._in_a_file(shape, dtype, strips, needed)
+            except OSError as error:  # not the texture's fault, so "missingcolor" must not hide it
+                raise ShadeError(
+                    f"cannot keep decoded textures in the temporary folder '{tempfile.tempdir}': {error.strerror}; "
+                    "make room there, name another with TMPDIR, or raise the budget"
+                ) from None
         top = 0
         for strip in strips:
             pixels[top : top + len(strip)] = strip
             top += len(strip)
         return Level(width, height, lambda rows, columns: pixels[rows, columns])
 
-
-class _TemporaryPixels:
-    """Open only while it is read, since there may be thousands."""
-
-    def __init__(self, shape: tuple[int, int, int], dtype: Any, strips: Iterable[Pixels]) -> None:
-        self.shape, self.dtype = shape, dtype
-        try:
-            descriptor, self.path = tempfile.mkstemp(prefix="batchshade-", suffix=".pixels")
-            weakref.finalize(self, _remove, self.path, os.getpid())
-            with open(descriptor, "wb") as file:
-                for strip in strips:
-                    file.write(np.ascontiguousarray(strip, dtype).data)
-        except OSError as error:
-            raise TextureError(f"its decoded pixels cannot be kept in a temporary file: {error.strerror}") from None
-
-    def read(self, rows: slice, columns: slice) -> Pixels:
-        try:
-            return np.array(np.memmap(self.path, self.dtype, "r", shape=self.shape)[rows, columns])
-        except (OSError, ValueError):
-            raise TextureError("the temporary file of its decoded pixels is gone") from None
+    def _in_a_file(self, shape: tuple[int, int, int], dtype: Any, strips: Iterable[Pixels], size: int) -> Level:
+        with self._lock():
+            file = self._latest()
+            if not file or file.owner != os.getpid() or file.size >= _TEMPORARY_FILE_BYTES:
+                self._latest = weakref.ref(file := _TemporaryFile())
+            start = offset = file.size
+            file.size += size
+        for strip in strips:
+            with self._lock():
+                file.write(offset, pixels := np.ascontiguousarray(strip, dtype))
+            offset += pixels.nbytes
+        return Level(shape[1], shape[0], functools.partial(file.read, start, shape, dtype))
 
 
-def _remove(path: str, owner: int) -> None:
-    if os.getpid() == owner and os.path.exists(path):
-        os.remove(path)
+class _TemporaryFile:
+    """It has no name, so nothing is left however the process ends. That keeps it open, so many levels share one.
+
+    It only grows, and only in the process that made it, so a forked child can go on reading what it knows of.
+    """
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0, prefix="batchshade-")  # noqa: SIM115
+        self.size, self.owner = 0, os.getpid()
+        weakref.finalize(self, self._file.close)
+
+    def write(self, offset: int, pixels: Pixels) -> None:
+        self._file.seek(offset)
+        rest = pixels.data.cast("B")
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+    def read(self, offset: int, shape: tuple[int, int, int], dtype: Any, rows: slice, columns: slice) -> Pixels:
+        """Through a map, which leaves alone the position that forked processes share."""
+        row = shape[1] * shape[2] * np.dtype(dtype).itemsize
+        start, count = offset + rows.start * row, rows.stop - rows.start
+        slack = start % mmap.ALLOCATIONGRANULARITY
+        memory = mmap.mmap(self._file.fileno(), slack + count * row, access=mmap.ACCESS_READ, offset=start - slack)
+        return np.ndarray((count, *shape[1:]), dtype, memory, slack)[:, columns].copy()
 
 
 class Pyramid:
@@ -97,7 +122,8 @@ class Pyramid:
                         for rows in self._strips(width, height, check_deadline)
                     )
                     shape = height, width, self.source.channels
-                    self._kept[number] = self.shelf.keep(shape, DTYPES[self.source.encoding], strips)
+                    with reading():
+                        self._kept[number] = self.shelf.keep(shape, DTYPES[self.source.encoding], strips)
                 except TextureError as error:
                     self._kept[number] = str(error)
         kept = self._kept[number]

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from batchshade.lanes.host import Column
+from batchshade.stdlib.interning import Held
 from batchshade.stdlib.texture.layout import HOLE, NOT_LOADED, Choice
 from batchshade.stdlib.texture.names import is_set
 from batchshade.support.forks import cached_property
 from batchshade.textures.clouds import CloudAnswers
 from batchshade.textures.facts import fact
+from batchshade.textures.files import reading
 from batchshade.textures.images import Image
 from batchshade.textures.sources import CheckDeadline, TextureError
 from batchshade.textures.views import View
@@ -24,15 +26,15 @@ Square = tuple[int, int]
 
 
 class Snapshot:
-    def __init__(self, textures: Textures, check_deadline: CheckDeadline) -> None:
-        self.textures, self.check_deadline = textures, check_deadline
+    def __init__(self, textures: Textures, check_deadline: CheckDeadline, strings: Held | None) -> None:
+        self.textures, self.check_deadline, self._strings = textures, check_deadline, strings
         self._images: dict[str, Image | str] = {}
         self._sets: dict[str, dict[Square, str]] = {}
         self._views: dict[int, View] = {}
 
     @cached_property
     def clouds(self) -> CloudAnswers:
-        return CloudAnswers(self.textures.clouds, self.textures.written, self.check_deadline)
+        return CloudAnswers(self.textures.clouds, self.textures.written, self.check_deadline, self._strings)
 
     def view(self, lookup: str, name: str, square: Square, choice: Choice) -> tuple[int, str]:
         """The view's address, or 0 and the error. A hole in a UDIM set is no error."""
@@ -71,7 +73,7 @@ class Snapshot:
         entries, first = np.unique(entries, return_index=True)
         owners = addresses[first]
         pool = self.textures.pool
-        with pool.lease(), pool.loading():
+        with pool.lease(), pool.loading(), reading():
             views = [self._views[address] for address in sorted(set(owners.tolist()))]
             wanted = [(view, view.tiles_of(entries[owners == view.address].tolist())) for view in views]
             if sum(view.planes * len(tiles) for view, tiles in wanted) > pool.capacity:

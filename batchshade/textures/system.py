@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from batchshade.errors import InputError, did_you_mean
+from batchshade.stdlib.interning import Held
 from batchshade.stdlib.texture.names import square_named
-from batchshade.textures.arrays import subimage_of
+from batchshade.textures.arrays import Volume, slices_of, subimage_of
 from batchshade.textures.clouds import PointCloud, Written
-from batchshade.textures.files import File, close_files, subimages_in
+from batchshade.textures.files import File, subimages_in
 from batchshade.textures.images import Image
 from batchshade.textures.pool import Pool
 from batchshade.textures.pyramids import Shelf
 from batchshade.textures.snapshot import Snapshot, Square
-from batchshade.textures.sources import CheckDeadline, TextureError
+from batchshade.textures.sources import CheckDeadline, Pixels, TextureError
 
 Path = str | os.PathLike[str]
 _MIN_BUDGET = 1 << 20
@@ -50,17 +51,21 @@ class Textures:
         self.written = Written()
         self._given: dict[str, Any] = {}
         self._arrays: dict[str, Image] = {}
+        self._callers_arrays: dict[str, Pixels] = {}
         self._files: dict[str, Image] = {}
 
     def __setitem__(self, name: str, value: Any) -> None:
-        """An image's array, a `Volume` or a `PointCloud`. Arrays are not copied: after changing one, give it again."""
+        """An image's array, a `Volume` or a `PointCloud`. Shaders read a copy: after a change, give it again."""
         if not isinstance(name, str):
             raise InputError(f"a texture's name must be a string, not {name!r:.60}")
         if isinstance(value, PointCloud):
             self._arrays.pop(name, None)
-            self.clouds[name] = value
+            self._callers_arrays.pop(name, None)
+            self.clouds[name] = value.copy()
         else:
-            self._arrays[name] = Image(name, [subimage_of(value)], self._shelf)
+            slices = self._callers_arrays[name] = slices_of(value)
+            subimage = subimage_of(slices, value.to_local if isinstance(value, Volume) else None)
+            self._arrays[name] = Image(name, [subimage], self._shelf)
             self.clouds.pop(name, None)
         self._given[name] = value
 
@@ -71,7 +76,7 @@ class Textures:
 
     def __delitem__(self, name: str) -> None:
         self[name]
-        for each in (self._given, self._arrays, self.clouds):
+        for each in (self._given, self._arrays, self._callers_arrays, self.clouds):
             each.pop(name, None)
 
     def __contains__(self, name: str) -> bool:
@@ -79,14 +84,18 @@ class Textures:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the settings and the arrays, and loads its own tiles."""
-        return Textures, (self.budget, self.search_paths, self.working_space), None, None, iter(self._given.items())
+        arrays = self._given | self.clouds
+        return Textures, (self.budget, self.search_paths, self.working_space), None, None, iter(arrays.items())
 
     def invalidate(self) -> None:
-        """Forget all that was loaded, and close the files. A file that changes on disk is noticed without this."""
+        """Forget all that was loaded or copied. A file that changes on disk is noticed without this."""
         self._files.clear()
-        close_files()
         for name, value in list(self._given.items()):
             self[name] = value
+
+    def arrays_in_use(self) -> Iterable[Pixels]:
+        """The caller's arrays that a call may yet read, since each is copied only when a shader first needs it."""
+        return list(self._callers_arrays.values())
 
     def take_written(self, name: str) -> PointCloud:
         """The points that shaders have written to this cloud since it was last taken."""
@@ -96,8 +105,8 @@ class Textures:
         """Held while a piece of a batch is shaded: the tiles that it is given stay in memory until then."""
         return self.pool.lease()
 
-    def snapshot(self, check_deadline: CheckDeadline) -> Snapshot:
-        return Snapshot(self, check_deadline)
+    def snapshot(self, check_deadline: CheckDeadline, strings: Held | None = None) -> Snapshot:
+        return Snapshot(self, check_deadline, strings)
 
     def opened(self, name: str) -> Image | None:
         """What the name stood for when it was last used."""

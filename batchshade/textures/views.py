@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.stdlib.color.ocio import Configuration
 from batchshade.stdlib.interning import intern
 from batchshade.stdlib.texture.layout import (
     BORDER,
@@ -42,7 +43,7 @@ class Reading(NamedTuple):
 
     first_channel: int
     wraps: tuple[Wrap, Wrap, Wrap]
-    conversion: tuple[str, str] | None  # of colour spaces: from, to
+    conversion: tuple[str, str, Configuration] | None  # of colour spaces: from, to
     lookup: str  # the function's name
 
     @property
@@ -70,6 +71,8 @@ class View:
         if pyramid.is_volume and not reading.is_volume:
             raise TextureError("it is a volume, which only texture3d reads")
         source = pyramid.source
+        if reading.is_environment and source.text("textureformat").lower().startswith("cubeface"):
+            raise TextureError("it holds a cube's faces, and environment reads only latitude and longitude maps")
         levels = pyramid.count if pyramid.is_volume == reading.is_volume else 1  # an image is a volume of one slice
         self.channels = min(max(source.channels - reading.first_channel, 0), MAX_CHANNELS)
         self.encoding = source.encoding

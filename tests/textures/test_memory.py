@@ -1,6 +1,7 @@
 """Textures larger than the budget, and the rules for reusing a tile's memory."""
 
 import gc
+import os
 import tempfile
 import threading
 import weakref
@@ -59,18 +60,82 @@ def test_a_damaged_tile_spoils_only_its_own_points(shade, write, speckle, tmp_pa
     assert [entry.kind for entry in out.log] == ["error"]
 
 
-def test_replaced_textures_give_their_memory_back(shade, write, speckle, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def test_replaced_textures_give_their_memory_back(shade, write, speckle, tmp_path):
     textures = Textures(SMALL_BUDGET, tmp_path)
     for height in range(300, 306):
         write("large.tif", pixels := speckle(height, 300, 3))
         np.testing.assert_allclose(shade(CLOSEST, textures, u=1e-3, v=1e-3)["C"][0], pixels[0, 0] / 255, atol=1e-6)
-    assert list(tmp_path.glob("*.pixels"))
     textures.invalidate()
     gc.collect()
     textures.pool.reserve(1, textures)
     assert textures.pool.spare == textures.pool.capacity
-    assert not list(tmp_path.glob("*.pixels"))
+
+
+def open_files_in(folder):
+    if not os.path.isdir("/proc/self/fd"):
+        pytest.skip("it needs /proc")
+    paths = (os.path.realpath(f"/proc/self/fd/{each}") for each in os.listdir("/proc/self/fd"))
+    return [path for path in paths if path.startswith(str(folder))]
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def test_decoded_levels_share_a_file_with_no_name_which_goes_with_them(shade, write, speckle, tmp_path, temporary):
+    images = {f"{number}.tif": speckle(300, 301, 3) for number in range(4)}
+    for name, pixels in images.items():
+        write(name, pixels)
+    textures, body = Textures(SMALL_BUDGET, tmp_path), 'C = texture(name, u, v, "interp", "closest");'
+    out = shade(body, textures, name=np.array(list(images)), u=np.full(4, 0.999), v=0.999)
+    np.testing.assert_allclose(out["C"], [pixels[-1, -1] / 255 for pixels in images.values()], atol=1e-6)
+    assert len(open_files_in(temporary)) == 1 and not os.listdir(temporary)
+    textures.invalidate()
+    gc.collect()
+    assert not open_files_in(temporary)
+
+
+def test_a_full_temporary_folder_stops_the_call_and_spoils_no_later_one(shade, write, speckle, tmp_path, temporary):
+    resource = pytest.importorskip("resource")
+    write("large.tif", pixels := speckle(300, 300, 3))
+    textures, body = Textures(SMALL_BUDGET, tmp_path), CLOSEST.replace(");", ', "missingcolor", color(1));')
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    shade(body, Textures(), u=0.999, v=0.999)  # so that the kernel is not written under the limit
+    try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (pixels.nbytes - 10, limits[1]))
+        with pytest.raises(bs.ShadeError, match=f"temporary folder '{temporary}'"):
+            shade(body, textures, u=0.999, v=0.999)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    np.testing.assert_allclose(shade(body, textures, u=0.999, v=0.999)["C"][0], pixels[-1, -1] / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("mode", [oiio.MakeTxTexture, None], ids=["tiled", "scanlines"])
+def test_a_file_that_was_read_is_closed_and_can_be_replaced(shade, write, tmp_path, mode):
+    for value in (1, 2):
+        os.replace(write("new.tif", np.full((70, 70, 3), value, np.float32), mode), tmp_path / "large.tif")
+        assert shade(CLOSEST, u=0.5, v=0.5)["C"].tolist() == [[value] * 3]
+    assert os.name == "nt" or not open_files_in(tmp_path)
+
+
+def test_a_file_that_is_replaced_during_a_call_is_reported_rather_than_mixed(engine, write, tmp_path):
+    def save(value):
+        os.replace(write("new.tif", np.full((600, 600), value, np.float32), oiio.MakeTxTexture), tmp_path / "a.tif")
+
+    class Meddler(bs.Renderer):
+        def trace(self, batch, rays):
+            save(2)
+            return bs.Hits(True)
+
+    save(1)
+    shader = bs.compile("""shader s(output float a = 0, output float b = 0) {
+        a = texture("a.tif", u, u, "interp", "closest");
+        b = texture("a.tif", 0.9 * trace(point(a), I), 0.9, "interp", "closest", "fill", -1); }""")
+    out = shader.shade(bs.Batch(u=[0.01]), engine=engine, renderer=Meddler(textures=Textures(SMALL_BUDGET, tmp_path)))
+    assert (out["a"][0], out["b"][0]) == (1, -1) and "changed while" in out.log.errors[0].text
 
 
 def test_a_call_that_read_a_texture_does_not_hold_its_batch(shade, textures):

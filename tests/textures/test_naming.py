@@ -237,3 +237,8 @@ def test_only_exists_may_be_asked_of_a_missing_file(shade):
     body = "ok = 5; A = gettextureinfo(name, word, ok);"
     out = shade(body, name="nowhere", word=np.array(["exists", "channels"]), u=np.zeros(2))
     assert (out["A"].tolist(), out["ok"].tolist(), len(errors(out))) == ([1, 0], [0, 5], 1)
+
+
+def test_environment_does_not_read_the_faces_of_a_cube(shade, write):
+    write("cube.tif", flat(1), textureformat="CubeFace Environment")
+    assert "a cube's faces" in errors(shade('A = environment("cube.tif", vector(1));'))[0][1]
