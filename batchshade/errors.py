@@ -69,6 +69,10 @@ class ShadeError(Error):
     """Shading could not finish: it ran out of time, or past a limit."""
 
 
+class CompilerCrashError(ShadeError):
+    """The process in which LLVM was compiling a kernel died, or could not be started."""
+
+
 class PieceTooLargeError(ShadeError):
     """The points being shaded together need more memory than a limit allows. The engine tries again with fewer."""
 

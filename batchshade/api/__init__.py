@@ -2,8 +2,8 @@
 
 from batchshade.api.group import Group
 from batchshade.api.layer import Interactive, Interpolated, Layer
-from batchshade.api.result import Result
 from batchshade.api.shader import Parameter, Shader, compile, load, load_group
+from batchshade.runtime.result import Result
 
 __all__ = [
     "Group",

@@ -11,7 +11,6 @@ import numpy as np
 from batchshade import frontend
 from batchshade.api.group import Group
 from batchshade.api.layer import Layer
-from batchshade.api.result import Named, Result
 from batchshade.api.saved import saved_options
 from batchshade.errors import CompileError, Diagnostic, InputError, Location
 from batchshade.frontend import dependencies, group_text, osl, saved_group
@@ -20,6 +19,7 @@ from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import shape_of
+from batchshade.runtime.result import Named, Result
 from batchshade.support.displayed import Displayed
 from batchshade.support.files import FilePath, read_text, write_text
 from batchshade.support.forks import cached_property

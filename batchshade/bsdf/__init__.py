@@ -1,4 +1,4 @@
-"""The standard and MaterialX closures as BSDFs, each written once over the lane primitives. It imports numba."""
+"""The standard and MaterialX closures as BSDFs, each written once over the lane primitives."""
 
 from batchshade.bsdf.surface import Bsdf, Samples
 

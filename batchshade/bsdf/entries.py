@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.flatten import ARGUMENTS, ENTRY_WORDS, MAX_ENTRIES, flatten_tape, kind_of, plans_of
-from batchshade.api.lane_kernel import Columns, aligned_rows, consecutive, word
-from batchshade.api.result import Result
 from batchshade.errors import ShadeError
-from batchshade.jit.codegen.abi import address_of
+from batchshade.jit.launch.flatten import ARGUMENTS, ENTRY_WORDS, MAX_ENTRIES, flatten_tape, kind_of, plans_of
+from batchshade.jit.launch.lane_kernel import Columns, aligned_rows, consecutive, word
 from batchshade.lanes import Int
 from batchshade.runtime.closures import Closures
-from batchshade.support.threads import Task
+from batchshade.runtime.result import Result
 
 _MAX_WORDS = 2**31 - 1
 
@@ -32,7 +30,7 @@ class Span(NamedTuple):
 
 
 class Entries:
-    """`words` is laid out as `api.flatten` describes, and `spans` has a `Span` for each point."""
+    """`words` is laid out as `jit.launch.flatten` describes, and `spans` has a `Span` for each point."""
 
     def __init__(self, points: int, capacity: int, closures: Closures) -> None:
         self.points, self.spans = points, Columns(Span, points)
@@ -50,6 +48,11 @@ class Entries:
         """What a kernel that reads spans must be bound to, and again after `grow`."""
         return {"entries": self.words, "entry size": np.array([self.words[0].size], np.int32)}
 
+    @property
+    def room(self) -> tuple[Any, ...]:
+        """The last arguments of `flatten_tape`."""
+        return self.words, *self.words.shape[:2], self.words[0].size, self.words.shape[2]
+
     def grow(self) -> None:
         if len(self.words) >= MAX_ENTRIES:
             raise ShadeError(f"a closure has more parts than the limit of {MAX_ENTRIES}")
@@ -59,18 +62,14 @@ class Entries:
     def write(self, result: Result, output: str) -> None:
         """The closures of the points that were shaded."""
         handles = result.arrays[output]
-        if not flatten_tape.signatures:
-            # numba compiles at the first call, through llvmlite, which Ctrl-C must not reach. This one has no points.
-            Task(flatten_tape, 0, 0, 0, np.empty(0, np.int32), 0, 0, self.words, self.spans["length"]).start().result()
         for piece, tape in result.tapes:
             start, stop, plans = int(piece.points[0]), int(piece.points[-1]) + 1, self._plans(tuple(tape.layouts))
-            roots = np.empty(stop, np.int32)
+            roots, counts = np.empty((2, stop), np.int32)
             roots[start:] = 0
             roots[piece.key] = handles[piece.key]
-            while not flatten_tape(
-                address_of(tape.words), address_of(plans), 0, roots, start, stop, self.words, self.spans["length"]
-            ):
+            while not flatten_tape(tape.words, plans, 0, roots, start, stop, counts, *self.room):
                 self.grow()
+            self.spans["length"][piece.key] = counts[piece.key]  # other pieces' points may lie among these
 
     def write_emission(self, colors: NDArray[np.float32], points: slice) -> None:
         """For shaders whose result is a plain colour, which is the light that leaves the surface."""

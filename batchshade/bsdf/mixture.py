@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from batchshade.api.flatten import ARGUMENTS, KIND, UNDER, WEIGHT, kind_of
 from batchshade.bsdf.entries import Span
 from batchshade.bsdf.geometry import TINY, mean
 from batchshade.bsdf.lobe import BLACK, WHITE, Lobe, Scattering, View
 from batchshade.bsdf.palette import Palette
+from batchshade.jit.launch.flatten import ARGUMENTS, KIND, UNDER, WEIGHT, kind_of
 from batchshade.lanes import Float, Int, Scratch, Vec, clamp, cond, loop, maximum, minimum, select
 
 _BELOW_ONE = 1 - 2**-24

@@ -6,10 +6,10 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
-from batchshade.api.flatten import ARGUMENTS, KIND, arguments_of, kind_of
 from batchshade.bsdf import diffuse, hair, microfacet, sheen, specular
 from batchshade.bsdf.entries import Span
 from batchshade.bsdf.lobe import LOBES, Lobe, View
+from batchshade.jit.launch.flatten import ARGUMENTS, KIND, arguments_of, kind_of
 from batchshade.lanes import Float, Int, Vec, switch
 from batchshade.runtime.closures import Closures
 from batchshade.runtime.tape import Layout

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from batchshade.api.lane_kernel import Columns, LaneKernel
-from batchshade.api.result import Result
 from batchshade.bsdf.entries import Entries, Span
 from batchshade.bsdf.geometry import unit
 from batchshade.bsdf.lobe import View
 from batchshade.bsdf.mixture import Mixture, Sample
 from batchshade.bsdf.palette import Palette, standard_closures
 from batchshade.errors import InputError
+from batchshade.jit.launch.lane_kernel import Columns, LaneKernel
 from batchshade.lanes import Float, Int, Vec
 from batchshade.runtime.closure_tables import ClosureTables
 from batchshade.runtime.columns import columns_of
+from batchshade.runtime.result import Result
 from batchshade.types import FLOAT, INT, VECTOR, Type
 
 Floats = NDArray[np.float32]

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchshade.api.lane_kernel import Columns, LaneKernel
 from batchshade.bsdf.geometry import root
+from batchshade.jit.launch.lane_kernel import Columns, LaneKernel
 from batchshade.lanes import Buffer, Float, Int, Vec, clamp, floor, gather, loop, maximum, sqrt
 from batchshade.support.forks import cached_property
 
@@ -33,6 +33,7 @@ class Integral:
         self.buffer = Buffer("integral", lambda arrays: self._words)
 
     def __call__(self, cosine: Float, *parameters: Float) -> Vec:
+        _ = self._kernel  # which compiles while the caller's own kernel does
         # The nodes are closer at grazing angles, where albedos change fastest.
         cell, fractions = Int.of(0), []
         for coordinate, nodes in zip((root(cosine), *parameters), self.shape, strict=True):
@@ -50,12 +51,16 @@ class Integral:
         return corners[0]
 
     @cached_property
+    def _kernel(self) -> LaneKernel:
+        return LaneKernel(self._integrate, _Cell)
+
+    @cached_property
     def _words(self) -> Any:
         count = math.prod(self.shape)
         cells = Columns(_Cell, count)
         for row, nodes, index in zip(cells["value"], self.shape, np.indices(self.shape), strict=False):
             row[:count] = index.ravel() / (nodes - 1)
-        LaneKernel(self._integrate, _Cell).bind([cells], [cells], {})(count)
+        self._kernel.bind([cells], [cells], {})(count)
         halves = np.zeros((count, 4), np.float16)  # so that one gather brings two numbers
         halves[:, :3] = cells["value"].T[:count]
         return halves.view(np.int32).ravel()

@@ -9,13 +9,14 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from batchshade.api.group import ENGINES, POLICIES, WIDTHS
+from batchshade.api.group import ENGINES, POLICIES
 from batchshade.assets.images import check_image
 from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.options import Options
 from batchshade.cli.shade.printing import Printer
 from batchshade.errors import InputError
+from batchshade.jit.codegen.width import WIDTHS
 
 if TYPE_CHECKING:  # importing the tracer takes too long for --help
     from batchshade.render import Scene

@@ -11,13 +11,14 @@ from batchshade.errors import InputError, did_you_mean
 from batchshade.export.c_text import identifier
 from batchshade.export.header import Header
 from batchshade.export.inputs import inputs_of, with_variability
-from batchshade.export.known_answers import settle
+from batchshade.export.known_answers import with_known_answers
 from batchshade.export.processors import cpu_target, ptx_target
 from batchshade.export.refusals import refuse_questions
 from batchshade.jit.codegen.abi import Signature, Storage
+from batchshade.jit.codegen.entry import emit_kernel
+from batchshade.jit.codegen.gpu import emit_threads
+from batchshade.jit.compile.helpers import generate
 from batchshade.jit.compile.kernel import Kernel
-from batchshade.jit.compile.native import generate
-from batchshade.jit.launch.cuda.launch import ThreadKernel
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.renderer import Renderer
 from batchshade.support.recursion import deep_recursion
@@ -59,7 +60,7 @@ def export(
     machine = ptx_target(processor) if target == "ptx" else cpu_target(processor, system)
     variant, host = group.variant(outputs), group.host(Batch(1), renderer or Renderer())
     with deep_recursion():
-        function = settle(variant.function)
+        function = with_known_answers(variant.function)
         refuse_questions(function)
         inputs = with_variability(inputs_of(function.bindings or (), group.network, host), uniform, varying)
         varies = {position for each in inputs if each.varies for position in each.positions.values()}
@@ -69,11 +70,9 @@ def export(
             tuple(Storage(f"{result.kind}4", step) for result in function.results[:-1]),
             has_journal=True,
         )
-        if target == "ptx":
-            kernel: Kernel = ThreadKernel(function, signature, machine)
-        else:
-            kernel = Kernel(function, signature, variant.width, machine)
-    text = kernel.text.replace("@kernel(", f"@{name}_kernel(")
-    code = text if target == "llvm" else generate(text, machine, assembly=target != "object")
+    width, emit = (1, emit_threads) if target == "ptx" else (variant.width, emit_kernel)
+    kernel = Kernel(function, signature, width, machine, emit=emit)
+    text = kernel.module.whole_text().replace("@kernel(", f"@{name}_kernel(")
+    code = text.encode() if target == "llvm" else generate(text, machine, assembly=target != "object")
     header = Header(name, kernel, inputs, variant.outputs, host, contiguous).text()
-    return Exported(name, code if isinstance(code, bytes) else code.encode(), header)
+    return Exported(name, code, header)

@@ -71,7 +71,7 @@ class Header:
             "textures": "".join(f"    {row},\n" for row in self._texture_uses()),
             "block_words": needs.block_length,
             "scratch_words": needs.scratch_words,
-            "longest_record": max((each.length for each in needs.layouts), default=0),
+            "longest_record": needs.longest_record,
         }
         call = "" if self.is_for_gpu else _template("call").substitute(values)
         return _template("group").substitute(values, call=call)

@@ -13,11 +13,9 @@ import numpy as np
 from batchshade.errors import InputError
 from batchshade.export.c_text import Names
 from batchshade.ir.network import Network
-from batchshade.lanes.host import POINT_INDEX, Binding, Service
-from batchshade.lower.layer import interactive_value
+from batchshade.lanes.host import POINT_INDEX, Binding, Role, Service
 from batchshade.runtime.host import Host, Questions
 from batchshade.stdlib.interning import intern, text_of
-from batchshade.stdlib.shading_globals import batch_columns
 from batchshade.stdlib.texture.layout import Choice
 
 _IS_TEXT = 3  # where `in_python` and `look_up` both keep, in a service's `static`, which arguments are strings
@@ -104,9 +102,9 @@ def _members(
 
 def _question(service: Service, args: tuple[Any, ...], positions: dict[int, int], network: Network) -> _Question:
     count, static = len(service.results), service.static
-    if service.answer is batch_columns:
+    if service.role is Role.GLOBAL:
         return _Question(("in", service.name), _with_derivatives(count), varies=service.name != "raytype")
-    if service.answer is interactive_value:
+    if service.role is Role.PARAMETER:
         layer = network.layers[int(str(static[0]))].name if len(network.layers) > 1 else ""
         return _Question(("param", layer, service.name), [("", count)])
     is_text: Any = static[_IS_TEXT] if len(static) > _IS_TEXT else [False] * len(args)
@@ -115,7 +113,7 @@ def _question(service: Service, args: tuple[Any, ...], positions: dict[int, int]
     match service.name:
         case "userdata" | "attribute":
             parts = [("found", 1), *_with_derivatives(count - 1)]
-            return _Question((service.name, *keys), parts, varies=service.name == "userdata")
+            return _Question((service.name, *keys), parts, varies=service.role is Role.USERDATA)
         case "matrix":
             parts = [("found", 1), ("source_found", 1), ("is_affine", 1), ("", 16)]
             return _Question(("normal" * own[0], "matrix", *keys), parts)

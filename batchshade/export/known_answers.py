@@ -25,7 +25,7 @@ _MAX_COMBINATIONS = 256
 _ASKED_BEFOREHAND = (Depends.NOTHING, Depends.BATCH, Depends.POINT)
 
 
-def settle(function: Function) -> Function:
+def with_known_answers(function: Function) -> Function:
     """One answer may be what narrows down the next question."""
     while any(isinstance(each, Ask) for each in walk(function.body)):
         rewriter = _Settler(Builder(is_program=True), function)

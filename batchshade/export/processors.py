@@ -6,11 +6,9 @@ import sys
 
 from batchshade.errors import InputError, did_you_mean
 from batchshade.jit.codegen.gpu import gpu_target
-from batchshade.jit.codegen.target import Target, host_target
+from batchshade.jit.codegen.target import X86_LEVELS, Target, host_target
 
-# LLVM derives a processor's features from its name. These are the ones that our own emitter looks for.
-_AVX2 = "+avx2,+f16c,+fast-gather"
-_AVX512 = f"{_AVX2},+avx512f"
+_AVX2, _AVX512 = X86_LEVELS["x86-64-v3"], X86_LEVELS["x86-64-v4"]
 PROCESSORS = {
     **dict.fromkeys(("x86-64", "x86-64-v2"), ("x86_64", "")),
     **dict.fromkeys(("x86-64-v3", "haswell", "skylake", "alderlake", "znver2", "znver3"), ("x86_64", _AVX2)),

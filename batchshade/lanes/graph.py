@@ -7,10 +7,11 @@ body and is left by jumping to a scope around it. A value is visible only in its
 
 from __future__ import annotations
 
+import functools
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -122,9 +123,32 @@ class Function:
     results: tuple[Node, ...]
     # For a whole program, where each parameter's value comes from.
     bindings: tuple[Binding, ...] | None = None
-    # What later stages derive from this function, kept for as long as it lives. Library functions are shared by all
-    # groups and threads, and Ctrl-C may come at any time, so an entry is stored only once it is complete.
-    derived: dict[Any, Any] = field(default_factory=dict)
+    # In a kernel, the library function that this one stands for. That is compiled apart, so no pass may change this.
+    linked: Function | None = None
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+
+Details = ParamSpec("Details")
+Derived = TypeVar("Derived")
+
+
+def kept_with_function(
+    derive: Callable[Concatenate[Function, Details], Derived],
+) -> Callable[Concatenate[Function, Details], Derived]:
+    """Keeps what a later stage derives from a function for as long as that lives.
+
+    Library functions are shared by all groups and threads, and Ctrl-C may come at any time, so it is stored only once
+    it is complete.
+    """
+
+    @functools.wraps(derive)
+    def derived(function: Function, /, *details: Details.args, **options: Details.kwargs) -> Derived:
+        key, known = (derive, *details), function._derived
+        return cast(
+            Derived, known[key] if key in known else known.setdefault(key, derive(function, *details, **options))
+        )
+
+    return derived
 
 
 @dataclass(eq=False, frozen=True)
@@ -166,10 +190,9 @@ def size(block: Sequence[Statement]) -> int:
     return sum(function_size(each.function) if isinstance(each, Call) else 1 for each in walk(block))
 
 
+@kept_with_function
 def function_size(function: Function) -> int:
-    if "size" not in function.derived:
-        function.derived["size"] = size(function.body)
-    return int(function.derived["size"])
+    return size(function.body)
 
 
 def listing(function: Function) -> str:

@@ -46,6 +46,15 @@ class Depends(Enum):
     FOREIGN = auto()
 
 
+class Role(Enum):
+    """What an input stands for. Its name does not tell, since a parameter may be named like a global."""
+
+    GLOBAL = auto()
+    PARAMETER = auto()
+    USERDATA = auto()
+    SERVICE = auto()
+
+
 @dataclass(frozen=True)
 class Service:
     """`answer(host, *static, *columns)` gives one column for each letter of `results`.
@@ -58,6 +67,7 @@ class Service:
     answer: Callable[..., Sequence[Column]]
     depends: Depends
     static: tuple[Hashable, ...] = ()
+    role: Role = Role.SERVICE
 
     @property
     def per_point(self) -> bool:

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import itertools
+import weakref
 from collections.abc import Sequence
 
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS, Builder
-from batchshade.lanes.graph import ZERO, Ask, Call, Compound, Function, If, Jump, Loop, Node, Scope, Statement
+from batchshade.lanes.graph import (
+    ZERO,
+    Ask,
+    Call,
+    Compound,
+    Function,
+    If,
+    Jump,
+    Loop,
+    Node,
+    Scope,
+    Statement,
+    kept_with_function,
+)
 
 
+@kept_with_function
 def live_statements(function: Function) -> set[Statement]:
     """The statements and values that the function's results depend on."""
-    if "live" not in function.derived:
-        marked: set[Statement] = set(function.results)
-        _mark(function.body, marked)
-        function.derived["live"] = marked
-    live: set[Statement] = function.derived["live"]
+    live: set[Statement] = set(function.results)
+    _mark(function.body, live)
     return live
 
 
@@ -33,7 +46,7 @@ def _mark(block: Sequence[Statement], live: set[Statement]) -> None:
         elif isinstance(statement, Call | Ask) and not live.isdisjoint(statement.results):
             live.add(statement)
             if isinstance(statement, Call):
-                _, used = restricted(statement.function, tuple(result in live for result in statement.results))
+                _, used = restricted(statement.function, _wanted(statement, live))
                 live.update(statement.args[index] for index in used)
             else:
                 live.update(statement.args)
@@ -55,19 +68,26 @@ def _mark_compound(statement: Compound, live: set[Statement]) -> None:
         _mark(statement.body, live)
 
 
+def _wanted(call: Call, live: set[Statement]) -> tuple[bool, ...]:
+    return tuple(result in live or bool(call.function.linked) for result in call.results)
+
+
+@kept_with_function
 def restricted(function: Function, wanted: tuple[bool, ...]) -> tuple[Function, tuple[int, ...]]:
     """The function with only the wanted results, and the positions of the parameters that it still takes."""
-    if wanted not in function.derived:
-        results = tuple(result for result, keep in zip(function.results, wanted, strict=True) if keep)
-        source = Function(function.name, function.params, function.body, results)
-        live = live_statements(source)
-        used = tuple(index for index, param in enumerate(function.params) if param in live)
-        source.params = tuple(function.params[index] for index in used)
-        smaller = Rewriter.copy_of(source)
-        smaller.derived[(True,) * len(results)] = smaller, tuple(range(len(used)))
-        function.derived[wanted] = smaller, used
-    entry: tuple[Function, tuple[int, ...]] = function.derived[wanted]
-    return entry
+    if function.linked or (all(wanted) and function in _restricted):
+        return function, tuple(range(len(function.params)))
+    source = Function(
+        function.name, function.params, function.body, tuple(itertools.compress(function.results, wanted))
+    )
+    live = live_statements(source)
+    used = tuple(index for index, param in enumerate(function.params) if param in live)
+    source.params = tuple(function.params[index] for index in used)
+    _restricted.add(smaller := Rewriter.copy_of(source))
+    return smaller, used
+
+
+_restricted = weakref.WeakSet[Function]()
 
 
 class Rewriter:
@@ -123,10 +143,10 @@ class Rewriter:
                 case Loop():
                     self.loop(statement)
                 case Call():
-                    wanted = tuple(result in live for result in statement.results)
+                    wanted = _wanted(statement, live)
                     function, used = restricted(statement.function, wanted)
                     results = self.call(function, self.mapped([statement.args[index] for index in used]))
-                    self.define([result for result in statement.results if result in live], results)
+                    self.define(list(itertools.compress(statement.results, wanted)), results)
                 case Ask():
                     self.define(statement.results, self.ask(statement, self.mapped(statement.args)))
 
@@ -144,7 +164,7 @@ class Rewriter:
         return node
 
     def call(self, function: Function, args: list[Node]) -> Sequence[Node]:
-        if all(arg.op == "const" for arg in args):
+        if all(arg.op == "const" for arg in args) and not function.linked:
             return self.inlined(function, args)
         return self.builder.call(function, args)
 

@@ -11,7 +11,7 @@ from batchshade.errors import CompileError, Location
 from batchshade.ir.shader import Instruction, Kind, Symbol
 from batchshade.lanes import Depends, Service, ask
 from batchshade.lanes.graph import Origin
-from batchshade.lanes.host import Column
+from batchshade.lanes.host import Column, Role
 from batchshade.lower import instruction as instructions
 from batchshade.lower.argument import Argument
 from batchshade.lower.survey import LOOPS, operands, source_name, survey, written
@@ -125,7 +125,12 @@ class Layer:
         def default() -> None:
             if setting.interactive and (setting.values or not symbol.init) and type_.base != "closure":
                 service = Service(
-                    symbol.name, kinds_of(type_), interactive_value, Depends.BATCH, (self.index, symbol.name)
+                    symbol.name,
+                    kinds_of(type_),
+                    interactive_value,
+                    Depends.BATCH,
+                    (self.index, symbol.name),
+                    Role.PARAMETER,
                 )
                 variable.set(assemble(type_, ask(service)))
                 return

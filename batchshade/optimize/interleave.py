@@ -10,7 +10,7 @@ import heapq
 import itertools
 from collections.abc import Sequence
 
-from batchshade.lanes.graph import Call, Compound, Function, Node, Statement, walk
+from batchshade.lanes.graph import Compound, Function, Node, Statement, walk
 from batchshade.lanes.primitives import PRIMITIVES
 
 _LOOKAHEAD = 100  # statements; reaching further keeps more values alive than it gains
@@ -22,9 +22,8 @@ _FLOAT_SUM, _SIMPLE, _ISSUE = 15, 5, 3
 
 
 def interleave(function: Function) -> Function:
-    """Reorders the statements of the function, and of those that it calls, in place."""
-    if "interleaved" not in function.derived:
-        function.derived["interleaved"], function.body = True, _block(function.body)
+    """Reorders the function's own statements."""
+    function.body = _block(function.body)
     return function
 
 
@@ -43,8 +42,6 @@ def _block(block: Sequence[Statement]) -> list[Statement]:
     for statement in reordered:
         if isinstance(statement, Compound):
             statement.body = _block(statement.body)
-        elif isinstance(statement, Call):
-            interleave(statement.function)
     return reordered
 
 

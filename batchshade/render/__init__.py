@@ -1,4 +1,4 @@
-"""A wavefront path tracer, with a file for each stage. `wave` has the loop that joins them. It imports numba."""
+"""A wavefront path tracer, with a file for each stage. `wave` has the loop that joins them."""
 
 from batchshade.render.film import Film, Tile
 from batchshade.render.scene import Camera, Material, Mesh, Quad, Scene, Shape, Sphere

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+import math
 
-from batchshade.api.intrinsics import compiled
+from batchshade.jit.codegen.routine_values import Doubles, Floats, Ints
+from batchshade.jit.compile.machine_code import Routine
 from batchshade.render.records import DEAD
 
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int32]
+_CHANNELS = range(3)
 
 
-@compiled
-def add_to_paths(radiance: Floats, paths: Ints, colors: Floats, kinds: Ints, count: int) -> None:
-    """A shader's NaN or infinity is dropped, rather than spoiling a pixel."""
+@Routine
+def add_to_paths(radiance: Floats, paths: Ints, kinds: Ints, colors: Floats, step: int, count: int) -> None:
+    """`colors` has rows of `step`. A shader's NaN or infinity is dropped, rather than spoiling a pixel."""
     for ray in range(count):
-        red, green, blue, path = colors[0, ray], colors[1, ray], colors[2, ray], np.uint32(paths[ray])
-        counts = (kinds[ray] != DEAD) & (abs(red + green + blue) < np.inf)
-        radiance[path, 0] += red if counts else np.float32(0)
-        radiance[path, 1] += green if counts else np.float32(0)
-        radiance[path, 2] += blue if counts else np.float32(0)
+        color, path = (colors[ray], colors[ray + step], colors[ray + 2 * step]), radiance[3 * paths[ray] :]
+        counts = (kinds[ray] != DEAD) & (abs(color[0] + color[1] + color[2]) < math.inf)
+        for channel in _CHANNELS:
+            path[channel] += color[channel] if counts else 0
 
 
-@compiled
-def add_to_pixels(sums: NDArray[np.float64], counts: Ints, pixels: Ints, radiance: Floats, samples: int) -> None:
-    for number, pixel in enumerate(pixels):
-        red, green, blue = sums[pixel, 0], sums[pixel, 1], sums[pixel, 2]
-        for path in range(number * samples, (number + 1) * samples):
-            red, green, blue = red + radiance[path, 0], green + radiance[path, 1], blue + radiance[path, 2]
-        sums[pixel, 0], sums[pixel, 1], sums[pixel, 2] = red, green, blue
-        counts[pixel] += samples
+@Routine
+def add_to_pixels(sums: Doubles, counts: Ints, pixels: Ints, count: int, radiance: Floats, samples: int) -> None:
+    for number in range(count):
+        pixel = sums[3 * pixels[number] :]
+        red, green, blue = pixel[0], pixel[1], pixel[2]
+        for at in range(3 * number * samples, 3 * (number + 1) * samples, 3):
+            red, green, blue = red + radiance[at], green + radiance[at + 1], blue + radiance[at + 2]
+        pixel[0], pixel[1], pixel[2] = red, green, blue
+        counts[pixels[number]] += samples

@@ -6,106 +6,113 @@ complement of a leaf's first triangle times eight plus its count.
 
 from __future__ import annotations
 
-import functools
+import math
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
 from numpy.typing import NDArray
 
-from batchshade.api.intrinsics import compiled, inlined, intrinsic, lowest_bit, splat
 from batchshade.assets.mesh_parts import bounds
+from batchshade.jit.codegen.routine_values import (
+    Doubles,
+    Floats,
+    Ints,
+    Longs,
+    double,
+    lane_bits,
+    load,
+    local,
+    lowest_bit,
+    spread,
+    store,
+    view,
+)
+from batchshade.jit.compile.machine_code import Routine
 from batchshade.render.records import DEAD, SHADOW
-
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int32]
 
 _CHILDREN, _LINKS, _LEAF, _BINS = 8, 6, 3, 16
 # Deeper than this, runs are halved whatever their shape, which bounds the stack of a traversal.
 _DEEPEST_BY_AREA, _STACK = 24, 512
-_FAR = np.float32(1e30)
+_FAR = 1e30
+_NODE = (_LINKS + 1) * _CHILDREN  # words
+_AXES, _SIDES = range(3), range(6)
 # A ray ignores what is nearer than this times its origin's size, and triangles overlap by the other.
-NEAREST, _OVERLAP = np.float32(2e-6), np.float32(1e-5)
+NEAREST, _OVERLAP = 2e-6, 1e-5
 
 
-def build(corners: Floats) -> tuple[Floats, Floats, Ints]:
+def build(corners: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.int32]]:
     """The nodes, each triangle's corner and two edges in the leaves' order, and that order."""
     (low, high), slack = bounds(corners), 1e-6 * abs(corners).max(axis=(1, 2))[:, None]
-    boxes = np.stack([low - slack, high + slack], axis=2).reshape(-1, 6)
+    boxes = np.ascontiguousarray(np.stack([low - slack, high + slack], axis=2), np.float32)
     order = np.arange(len(corners), dtype=np.int32)
     # Pages that are never written cost nothing.
     nodes, runs = np.empty((len(corners), _LINKS + 1, _CHILDREN), np.float32), np.empty((len(corners), 3), np.int32)
-    used = _build(boxes, order, nodes, nodes.view(np.int32), runs)
+    used = arrange(boxes, order, len(order), nodes, runs)
     triangles = corners[order]
     triangles[:, 1:] -= triangles[:, :1]
-    return nodes[:used].copy(), triangles.reshape(-1, 9), order
+    return nodes[:used].copy(), np.ascontiguousarray(triangles), order
 
 
-@compiled
 def _clear(box: Floats) -> None:
-    for side in range(6):
-        box[side] = -_FAR if side & 1 else _FAR
+    for side in _SIDES:
+        box[side] = _FAR * (1 - side % 2 * 2)
 
 
-@compiled
 def _grow(box: Floats, other: Floats) -> Any:
     """Gives half of its new area."""
-    for side in range(0, 6, 2):
-        box[side], box[side + 1] = min(box[side], other[side]), max(box[side + 1], other[side + 1])
-    x, y, z = np.float64(box[1] - box[0]), np.float64(box[3] - box[2]), np.float64(box[5] - box[4])
+    for axis in _AXES:
+        box[2 * axis] = min(box[2 * axis], other[2 * axis])
+        box[2 * axis + 1] = max(box[2 * axis + 1], other[2 * axis + 1])
+    x, y, z = double(box[1] - box[0]), double(box[3] - box[2]), double(box[5] - box[4])
     return x * y + y * z + z * x
 
 
-@compiled
-def _split(boxes: Floats, order: Ints, start: int, stop: int, bins: Floats, counts: Ints, costs: Any) -> Any:
+def _split(boxes: Floats, order: Ints, start: int, stop: int) -> Any:
     """Rearrange a run into two, along the axis on which its centres are widest, and give where the second starts."""
-    axis, least, width = 0, 0.0, 0.0
-    for side in range(0, 6, 2):
-        low, high = np.inf, -np.inf
-        for at in range(start, stop):
-            center = boxes[at, side] + boxes[at, side + 1]
-            low, high = min(low, center), max(high, center)
-        if high - low > width:
-            axis, least, width = side, low, high - low
+    bins, counts, costs = local(Floats, 6 * (_BINS + 2)), local(Ints, _BINS + 2), local(Doubles, _BINS)
+    widest, least, width = 0, double(0), double(0)
+    for axis in range(0, 6, 2):
+        low, high = math.inf, -math.inf
+        for at in range(6 * start + axis, 6 * stop, 6):
+            low, high = min(low, boxes[at] + boxes[at + 1]), max(high, boxes[at] + boxes[at + 1])
+        if double(high) - low > width:
+            widest, least, width = axis, low, double(high) - low
     if width == 0:
         return (start + stop) // 2
-    scale = _BINS * 0.9999 / width
+    scale, centers = _BINS * 0.9999 / width, boxes[widest:]
     for number in range(_BINS + 2):
-        _clear(bins[number])
+        _clear(bins[6 * number :])
         counts[number] = 0
     for at in range(start, stop):
-        number = int((boxes[at, axis] + boxes[at, axis + 1] - least) * scale)
-        counts[number] += 1
-        _grow(bins[number], boxes[at])
+        own = int((centers[6 * at] + centers[6 * at + 1] - least) * scale)
+        counts[own] += 1
+        _grow(bins[6 * own :], boxes[6 * at :])
     below = above = 0
     for number in range(_BINS - 1):
         below += counts[number]
-        costs[number] = below * _grow(bins[_BINS], bins[number])
-    best = _BINS - 2
+        costs[number] = below * _grow(bins[6 * _BINS :], bins[6 * number :])
+    best, middle = _BINS - 2, start
     for number in range(_BINS - 2, -1, -1):
         above += counts[number + 1]
-        costs[number] += above * _grow(bins[_BINS + 1], bins[number + 1])
+        costs[number] += above * _grow(bins[6 * _BINS + 6 :], bins[6 * number + 6 :])
         best = number if costs[number] < costs[best] else best
-    middle = start
     for at in range(start, stop):
-        if int((boxes[at, axis] + boxes[at, axis + 1] - least) * scale) <= best:
+        if int((centers[6 * at] + centers[6 * at + 1] - least) * scale) <= best:
             order[at], order[middle] = order[middle], order[at]
-            for side in range(6):
-                boxes[at, side], boxes[middle, side] = boxes[middle, side], boxes[at, side]
+            for side in _SIDES:
+                boxes[6 * at + side], boxes[6 * middle + side] = boxes[6 * middle + side], boxes[6 * at + side]
             middle += 1
     return middle
 
 
-@compiled
-def _build(boxes: Floats, order: Ints, nodes: Floats, links: Ints, runs: Ints) -> Any:
+@Routine
+def arrange(boxes: Floats, order: Ints, count: int, nodes: Floats, runs: Ints) -> int:
     """Breadth first. `runs` has each node's first triangle, its end and its depth. Gives the number of nodes."""
-    bins, counts = np.empty((_BINS + 2, 6), np.float32), np.empty(_BINS + 2, np.int32)
-    costs, ends, box = np.empty(_BINS), np.empty(_CHILDREN + 1, np.int64), bins[0]
-    runs[0, 0], runs[0, 1], runs[0, 2] = 0, len(order), 0
+    ends, box = local(Longs, _CHILDREN + 1), local(Floats, 6)
+    runs[0], runs[1], runs[2] = 0, count, 0
     node, used = 0, 1
     while node < used:
-        ends[0], ends[1], children = runs[node, 0], runs[node, 1], 1
+        ends[0], ends[1], depth, children = runs[3 * node], runs[3 * node + 1], runs[3 * node + 2], 1
         while children < _CHILDREN:
             longest = 0
             for child in range(children):
@@ -115,66 +122,53 @@ def _build(boxes: Floats, order: Ints, nodes: Floats, links: Ints, runs: Ints) -
                 break
             for child in range(children, longest, -1):
                 ends[child + 1] = ends[child]
-            is_deep = runs[node, 2] > _DEEPEST_BY_AREA
-            ends[longest + 1] = (
-                (start + stop) // 2 if is_deep else _split(boxes, order, start, stop, bins, counts, costs)
-            )
+            ends[longest + 1] = (start + stop) // 2
+            if depth <= _DEEPEST_BY_AREA:
+                ends[longest + 1] = _split(boxes, order, start, stop)
             children += 1
+        links = view(Ints, nodes[node * _NODE + _LINKS * _CHILDREN :])
         for child in range(_CHILDREN):
             start, stop = ends[min(child, children)], ends[min(child + 1, children)]
             _clear(box)
             for at in range(start, stop):
-                _grow(box, boxes[at])
-            for side in range(6):
-                nodes[node, side, child] = box[side]
-            links[node, _LINKS, child] = ~(8 * start + stop - start)
+                _grow(box, boxes[6 * at :])
+            for side in _SIDES:
+                nodes[node * _NODE + side * _CHILDREN + child] = box[side]
+            links[child] = ~(8 * start + stop - start)
             if stop - start > _LEAF:
-                links[node, _LINKS, child] = used
-                runs[used, 0], runs[used, 1], runs[used, 2] = start, stop, runs[node, 2] + 1
+                links[child], runs[3 * used], runs[3 * used + 1], runs[3 * used + 2] = used, start, stop, depth + 1
                 used += 1
         node += 1
     return used
 
 
-@intrinsic
-def _entered(context: Any, node: Any, origin: Any, inverse: Any, limit: Any, distances: Any) -> Any:
-    """A bit for each child whose box the ray enters before `limit`. Writes where at the address `distances`."""
-
-    def emit(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        node, origin, inverse, limit, distances = args
-        eight, spread = ir.VectorType(ir.FloatType(), _CHILDREN), functools.partial(splat, code, count=_CHILDREN)
-        span = [eight(None), spread(limit)]
-        for axis in range(3):
-            start, scale = code.extract_value(origin, axis), code.extract_value(inverse, axis)
-            is_backward = code.fcmp_ordered("<", scale, scale.type(0))
-            for end, keeps in enumerate("><"):
-                row = code.select(
-                    is_backward, *(node.type(4 * _CHILDREN * (2 * axis + side)) for side in (1 - end, end))
-                )
-                sides = code.load(code.inttoptr(code.add(node, row), eight.as_pointer()), align=4)
-                reached = code.fmul(code.fsub(sides, spread(start)), spread(scale))
-                span[end] = code.select(code.fcmp_ordered(keeps, reached, span[end]), reached, span[end])
-        code.store(span[0], code.inttoptr(distances, eight.as_pointer()), align=4)
-        return code.zext(code.bitcast(code.fcmp_ordered("<=", *span), ir.IntType(_CHILDREN)), node.type)
-
-    return numba.int64(numba.int64, origin, inverse, numba.float32, numba.int64), emit
+def _entered(node: Floats, origin: Any, inverse: Any, limit: float, distances: Floats) -> Any:
+    """A bit for each child whose box the ray enters before `limit`. Writes where in `distances`."""
+    near, far = spread(Floats, 0, _CHILDREN), spread(Floats, limit, _CHILDREN)
+    for axis in _AXES:
+        is_backward = inverse[axis] < 0
+        near = max(near, (load(node[(2 * axis + is_backward) * _CHILDREN :], _CHILDREN) - origin[axis]) * inverse[axis])
+        far = min(
+            far, (load(node[(2 * axis + 1 - is_backward) * _CHILDREN :], _CHILDREN) - origin[axis]) * inverse[axis]
+        )
+    store(distances, near)
+    return lane_bits(near <= far)
 
 
-@inlined
-def _crossing(rows: Floats, at: int, origin: Any, direction: Any) -> Any:
+def _crossing(triangle: Floats, origin: Any, direction: Any) -> Any:
     """The distance to a triangle, or -1, by Moller and Trumbore."""
-    x, y, z = origin[0] - rows[at, 0], origin[1] - rows[at, 1], origin[2] - rows[at, 2]
-    ax, ay, az, bx, by, bz = rows[at, 3], rows[at, 4], rows[at, 5], rows[at, 6], rows[at, 7], rows[at, 8]
+    x, y, z = origin[0] - triangle[0], origin[1] - triangle[1], origin[2] - triangle[2]
+    ax, ay, az, bx, by, bz = triangle[3], triangle[4], triangle[5], triangle[6], triangle[7], triangle[8]
     dx, dy, dz = direction
     px, py, pz = dy * bz - dz * by, dz * bx - dx * bz, dx * by - dy * bx
     qx, qy, qz = y * az - z * ay, z * ax - x * az, x * ay - y * ax
-    scale = np.float32(1) / (ax * px + ay * py + az * pz)
+    scale = 1 / (ax * px + ay * py + az * pz)
     a, b = (x * px + y * py + z * pz) * scale, (dx * qx + dy * qy + dz * qz) * scale
-    is_inside = (a >= -_OVERLAP) & (b >= -_OVERLAP) & (a + b <= np.float32(1) + _OVERLAP)
-    return (bx * qx + by * qy + bz * qz) * scale if is_inside else np.float32(-1)
+    is_inside = (a >= -_OVERLAP) & (b >= -_OVERLAP) & (a + b <= 1 + _OVERLAP)
+    return (bx * qx + by * qy + bz * qz) * scale if is_inside else -1
 
 
-@compiled
+@Routine
 def traverse(
     nodes: Floats,
     triangles: Floats,
@@ -185,17 +179,20 @@ def traverse(
     primitives: Ints,
     sources: Ints,
     kinds: Ints,
+    step: int,
     count: int,
 ) -> None:
-    """End rays at any nearer triangle, and kill the shadow rays that meet one. Triangles are numbered from `first`."""
-    links, base, one = nodes.view(np.int32), np.int64(nodes.ctypes.data), np.float32(1)
-    stack, entries, near = np.empty(_STACK, np.int32), np.empty(_STACK, np.float32), np.empty(_CHILDREN, np.float32)
+    """End rays at any nearer triangle, and kill the shadow rays that meet one. Triangles are numbered from `first`.
+
+    Origins and directions have rows of `step`.
+    """
+    stack, entries, near = local(Ints, _STACK), local(Floats, _STACK), local(Floats, _CHILDREN)
     for ray in range(count):
         if kinds[ray] == DEAD:
             continue
-        origin = origins[0, ray], origins[1, ray], origins[2, ray]
-        direction = directions[0, ray], directions[1, ray], directions[2, ray]
-        inverse = one / direction[0], one / direction[1], one / direction[2]
+        origin = origins[ray], origins[ray + step], origins[ray + 2 * step]
+        direction = directions[ray], directions[ray + step], directions[ray + 2 * step]
+        inverse = 1 / direction[0], 1 / direction[1], 1 / direction[2]
         limit, least = min(distances[ray], _FAR), NEAREST * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
         stack[0], entries[0], depth = 0, 0, 1
         while depth:
@@ -205,16 +202,17 @@ def traverse(
                 continue
             if link < 0:
                 for at in range(~link >> 3, (~link >> 3) + (~link & 7)):
-                    distance = _crossing(triangles, at, origin, direction)
+                    distance = _crossing(triangles[9 * at :], origin, direction)
                     if least < distance < limit and first + at != sources[ray] and first + at != primitives[ray]:
                         limit, distances[ray], primitives[ray] = distance, distance, first + at
                         if kinds[ray] == SHADOW:
                             kinds[ray], depth = DEAD, 0
                 continue
-            bottom, children = depth, _entered(base + link * nodes.strides[0], origin, inverse, limit, near.ctypes.data)
+            node, bottom = nodes[link * _NODE :], depth
+            children = _entered(node, origin, inverse, limit, near)
             while children:
-                child, at = lowest_bit(children), depth
-                while at > bottom and entries[at - 1] < near[child]:
-                    stack[at], entries[at], at = stack[at - 1], entries[at - 1], at - 1
-                stack[at], entries[at] = links[link, _LINKS, child], near[child]
+                child, place = lowest_bit(children), depth
+                while place > bottom and entries[place - 1] < near[child]:
+                    stack[place], entries[place], place = stack[place - 1], entries[place - 1], place - 1
+                stack[place], entries[place] = view(Ints, node)[_LINKS * _CHILDREN + child], near[child]
                 children, depth = children & (children - 1), depth + 1

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.lane_kernel import packed, row_of
 from batchshade.assets.mesh_parts import check_numbers
 from batchshade.bsdf.geometry import length
 from batchshade.errors import InputError
+from batchshade.jit.launch.lane_kernel import packed, row_of
 from batchshade.lanes import Float, Vec, select, sqrt
 from batchshade.render.records import CAMERA, NOTHING, Index, Ray
 from batchshade.render.sampler import Sampler

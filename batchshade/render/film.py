@@ -37,7 +37,12 @@ class Film:
 
     def add(self, pixels: NDArray[np.int32], radiance: NDArray[np.float32], samples: int) -> None:
         with self._lock:
-            add_to_pixels(self.sums.reshape(-1, 3), self.counts.ravel(), pixels, radiance, samples)
+            # They may have been replaced by saved ones, of any layout.
+            self.sums, self.counts = (
+                np.require(self.sums, np.float64, ["C", "W"]),
+                np.require(self.counts, np.int32, ["C", "W"]),
+            )
+            add_to_pixels(self.sums, self.counts, pixels, len(pixels), radiance, samples)
 
     @property
     def pixels(self) -> NDArray[np.float32]:

@@ -9,8 +9,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from batchshade.api.lane_kernel import only_fields, row_of, word
 from batchshade.bsdf.geometry import largest, root
+from batchshade.jit.launch.lane_kernel import only_fields, row_of, word
 from batchshade.lanes import Bool, Float, Int, Vec, cond, loop, maximum, minimum, select
 from batchshade.render.bvh import NEAREST
 from batchshade.render.primitives import FAN_OUT
@@ -46,7 +46,7 @@ def _quad(quad: Primitive, ray: Ray, is_source: Bool) -> Any:
 class _Walk:
     def __init__(self, ray: Ray) -> None:
         self.ray, self.inverse = ray, 1 / ray.direction
-        self.least = (abs(ray.origin.x) + abs(ray.origin.y) + abs(ray.origin.z)) * float(NEAREST)
+        self.least = (abs(ray.origin.x) + abs(ray.origin.y) + abs(ray.origin.z)) * NEAREST
 
     def children(self, form: int, level: int, parent: Int, nearest: Nearest) -> Nearest:
         """The nodes at this level under one parent. Those at level 0 are the primitives."""

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.lane_kernel import packed, row_of, word
 from batchshade.bsdf.geometry import TINY, Frame, around_pole, length, root, unit
+from batchshade.jit.launch.lane_kernel import packed, row_of, word
 from batchshade.lanes import Float, Int, Vec, clamp, cond, floor, loop, maximum, minimum, select
 from batchshade.render.intersect import sphere_crossings
 from batchshade.render.records import NOTHING, QUAD, SPHERE, Primitive, Ray

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.lane_kernel import packed
+from batchshade.jit.launch.lane_kernel import packed
 from batchshade.render import bvh
 from batchshade.render.meshes import area_vectors, normalized, tessellated
 from batchshade.render.records import QUAD, SPHERE, TRIANGLE, Box, Primitive

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchshade.api.lane_kernel import row_of, word
+from batchshade.jit.launch.lane_kernel import row_of, word
 from batchshade.lanes import Float, Int, Table, gather
 
 _INDEX_BITS = 24

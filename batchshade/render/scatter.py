@@ -8,12 +8,12 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from batchshade.api.lane_kernel import only_fields, row_of
 from batchshade.bsdf.entries import Span
 from batchshade.bsdf.geometry import largest, unit
 from batchshade.bsdf.lobe import BLACK, Scattering, View
 from batchshade.bsdf.mixture import Mixture
 from batchshade.bsdf.palette import Palette
+from batchshade.jit.launch.lane_kernel import only_fields, row_of
 from batchshade.lanes import Bool, Float, Int, Vec, cond, maximum, minimum, select
 from batchshade.render.lights import LightSample, light_pdf, sample_light, sample_sky, sky_toward
 from batchshade.render.records import CAMERA, DEAD, NOTHING, SHADOW, Gain, Ray

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from batchshade.api.group import ENGINES, POLICIES, WIDTHS
+from batchshade.api.group import ENGINES, POLICIES
 from batchshade.errors import InputError
+from batchshade.jit.codegen.width import WIDTHS
+from batchshade.support.threads import core_count
 
 VIEWS = ("albedo", "normals", "geonormals", "utangents", "vtangents", "uvs")
+_PATHS_WORTH_KERNELS = 1 << 17
 _LIMITS = {
     "width": (1, 65535),
     "height": (1, 65535),
@@ -60,5 +62,11 @@ class Settings:
                 raise InputError(f"{name} must be one of {', '.join(map(str, allowed))}, not {getattr(self, name)!r}")
 
     @property
+    def compiles_first(self) -> bool:
+        """Whether the groups' kernels are sure to pay, so that they are compiled before the render starts."""
+        paths = self.width * self.height * self.samples
+        return self.engine == "jit" or (self.engine == "auto" and paths >= _PATHS_WORTH_KERNELS)
+
+    @property
     def thread_count(self) -> int:
-        return self.threads or os.cpu_count() or 1
+        return self.threads or core_count()

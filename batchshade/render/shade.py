@@ -1,6 +1,6 @@
 """Hands each queue to its group, as a sparse batch: all the hits of the bounce, with only the queue's turned on.
 
-A group that has a kernel is called from compiled code. Python steps in for the interpreter, and for points that wait.
+A group that has a kernel is called from compiled code. Python steps in for the interpreter, and for what is printed.
 """
 
 from __future__ import annotations
@@ -14,10 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.api import Group
-from batchshade.api.compiled import CompiledGroup, flatten, set_raytype, shade_range
-from batchshade.api.intrinsics import compiled
-from batchshade.api.lane_kernel import Columns
+from batchshade.api.compiled_group import CompiledGroup
 from batchshade.bsdf.entries import Entries
+from batchshade.errors import CompilerCrashError
+from batchshade.jit.codegen.abi import Word, address_of
+from batchshade.jit.codegen.routine_values import Ints, Longs, view
+from batchshade.jit.compile.machine_code import Routine
+from batchshade.jit.launch.flatten import flatten_tape
+from batchshade.jit.launch.handles import Handle, launch
+from batchshade.jit.launch.lane_kernel import Columns
 from batchshade.lanes.primitives import is_varying
 from batchshade.render.ledger import Ledger
 from batchshade.render.queue import QUEUES
@@ -30,10 +35,9 @@ from batchshade.runtime.columns import Dual
 from batchshade.runtime.named_values import Typed
 from batchshade.runtime.renderer import Renderer
 
-Ints = NDArray[np.int32]
-
 OUTPUTS = ("Ci",)
 _IN_PYTHON, _UNSHADED = 0, -1  # in place of a handle
+_DONE, _NEEDS_PYTHON, _HAS_REPORTS, _NEEDS_ROOM = range(4)
 _CHUNK = 512  # points whose tape is still in the cache when it is flattened
 
 
@@ -84,25 +88,56 @@ def globals_read(look: Look, renderer: Renderer) -> set[str]:
     return {name for name, array in fields.items() if any(np.may_share_memory(array, each) for each in inputs)}
 
 
-@compiled
-def _shade_queues(handles: NDArray[np.int64], ends: Ints, at: int, closures: Ints, entries: Any, counts: Ints) -> Any:
-    """From hit `at` until Python is needed. Gives the queue and the hit that it reached, and whether all had room."""
-    for queue in range(len(ends) - 1):
-        handle = handles[queue // QUEUES]
-        while at < ends[queue]:
-            stop = min(at + _CHUNK, ends[queue])
-            if handle == _IN_PYTHON:
-                return queue, at, True
-            if handle == _UNSHADED:
-                counts[at:stop] = 0
+@Routine
+def shade_queues(
+    handles: Longs,
+    ends: Ints,
+    queues: int,
+    reached: Longs,
+    closures: Ints,
+    counts: Ints,
+    entries: Ints,
+    most_entries: int,
+    most_words: int,
+    entry_step: int,
+    word_step: int,
+) -> int:
+    """From the queue and the hit in `reached`, which it moves on. Gives the reason why it stopped."""
+    for queue in range(reached[0], queues):
+        reached[0], handle = queue, view(Longs, handles[queue // QUEUES])
+        while reached[1] < ends[queue]:
+            start, stop, reports = reached[1], min(reached[1] + _CHUNK, ends[queue]), 0
+            if handles[queue // QUEUES] == _IN_PYTHON:
+                return _NEEDS_PYTHON
+            if handles[queue // QUEUES] == _UNSHADED:
+                for point in range(start, stop):
+                    counts[point] = 0
             else:
-                set_raytype(handle, 1 << queue % QUEUES >> 1)
-                if shade_range(handle, at, stop):
-                    return queue, at, True
-                if not flatten(handle, closures, at, stop, entries, counts):
-                    return queue, at, False
-            at = stop
-    return -1, at, True
+                handle[Handle.RAY_TYPE] = 1 << queue % QUEUES >> 1
+                reports = launch(handle, start, stop - start, 0)
+                if handle[Handle.FAILED]:
+                    return _HAS_REPORTS
+                tape, plans = view(Ints, view(Longs, handle[Handle.BLOCK])[Word.TAPE]), view(Ints, handle[Handle.PLANS])
+                width = handle[Handle.WIDTH]
+                if not flatten_tape(
+                    tape,
+                    plans,
+                    width,
+                    closures,
+                    start,
+                    stop,
+                    counts,
+                    entries,
+                    most_entries,
+                    most_words,
+                    entry_step,
+                    word_step,
+                ):
+                    return _NEEDS_ROOM
+            reached[1] = stop
+            if reports:
+                return _HAS_REPORTS
+    return _DONE
 
 
 class Shading:
@@ -125,21 +160,27 @@ class Shading:
         self._compiled: dict[int, CompiledGroup] = {}
         self._batches: dict[int, Batch] = {}
 
-    def run(self, ends: Ints, bounce: int) -> None:
-        at, entries, counts = 0, self.entries, self.entries.spans["length"]
+    def request_kernels(self) -> None:
+        """Have them compiled in the background, before any is needed."""
+        for number in np.flatnonzero(self._handles == _IN_PYTHON).tolist():
+            self._compiled_group(number)
+
+    def run(self, ends: NDArray[np.int32], bounce: int) -> None:
+        reached, entries = np.zeros(2, np.int64), self.entries
         self._batches.clear()
-        while True:
-            with self.renderer.textures.lease():
-                queue, at, had_room = _shade_queues(self._handles, ends, at, self._closures, entries.words, counts)
-            if queue < 0:
-                return
+        while reason := shade_queues(
+            self._handles, ends, len(ends) - 1, reached, self._closures, entries.spans["length"], *entries.room
+        ):
+            queue, at = reached.tolist()
             number, stop = queue // QUEUES, int(ends[queue])
-            if not had_room:
+            if reason == _NEEDS_ROOM:
                 entries.grow()
-            elif not (self.settings.engine == "jit" and self._handles[number] == _IN_PYTHON and self._bind(number)):
+            elif reason == _HAS_REPORTS:
+                self.ledger.note_log(self._compiled[number].finish())
+            elif not (self.settings.compiles_first and self._bind(number)):
                 if self._in_python(number, 1 << queue % QUEUES >> 1, slice(at, stop), int(ends[-2]), bounce) == "jit":
-                    self._bind(number)  # again if points waited, as a kernel is told of open files when it is bound
-                at = stop
+                    self._bind(number)
+                reached[1] = stop
 
     def _batch(self, number: int, count: int, raytype: int) -> Batch:
         if count not in self._batches:
@@ -149,16 +190,31 @@ class Shading:
         batch.columns = batch.columns | {"raytype": [np.int32(raytype)]}
         return batch
 
+    def _compiled_group(self, number: int) -> CompiledGroup | None:
+        group = self.looks[number].group
+        assert group
+        variant = group.variant(OUTPUTS)
+        is_wanted = self.settings.engine == "jit" or not (variant.traces_often or variant.has_given_up)
+        if number not in self._compiled and variant.has_closures and is_wanted and not self.settings.itemizes:
+            batch = self._batch(number, self.entries.points, 0)
+            with self.ledger.compiling:
+                self._compiled[number] = CompiledGroup(
+                    group, batch, OUTPUTS, self.renderer, self._closures, waits=False
+                )
+        return self._compiled.get(number)
+
     def _bind(self, number: int) -> bool:
-        group, material = self.looks[number].group, self.looks[number].material
-        assert group and material
-        if self.settings.itemizes or not group.variant(OUTPUTS).has_closures:
+        if (compiled := self._compiled_group(number)) is None:
             return False
-        with self.ledger.compiling:
-            self._compiled[number] = CompiledGroup(
-                group, self._batch(number, self.entries.points, 0), OUTPUTS, self.renderer, closures=self._closures
-            )
-        self._handles[number] = self._compiled[number].handle
+        try:
+            compiled.bind()
+        except CompilerCrashError as error:
+            if self.settings.engine == "jit" or not (group := self.looks[number].group):
+                raise
+            group.variant(OUTPUTS).give_up(error)
+            del self._compiled[number]
+            return False
+        self._handles[number] = address_of(compiled.words)
         return True
 
     def _in_python(self, number: int, raytype: int, points: slice, count: int, bounce: int) -> str:

@@ -7,8 +7,8 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from batchshade.api.lane_kernel import column_of, only_fields, row_of
 from batchshade.bsdf.geometry import Frame, only, unit
+from batchshade.jit.launch.lane_kernel import column_of, only_fields, row_of
 from batchshade.lanes import Float, Int, Vec, cond, maximum, select, sqrt, switch
 from batchshade.render.records import NOTHING, QUAD, SPHERE, Index, Primitive, Ray
 from batchshade.stdlib.trigonometry import acos, atan2

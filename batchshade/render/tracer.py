@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -10,18 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.errors import InputError, ShadeError
-from batchshade.render import lights
+from batchshade.errors import InputError
+from batchshade.render import bvh, lights
+from batchshade.render.accumulate import add_to_paths, add_to_pixels
 from batchshade.render.film import Film, Tile
 from batchshade.render.ledger import Ledger
+from batchshade.render.queue import enqueue
 from batchshade.render.records import NOTHING, SHADOW, SPHERE, UNTYPED
-from batchshade.render.scene import LIMITS, Scene
+from batchshade.render.scene import LIMITS, Quad, Scene, Sphere
 from batchshade.render.settings import Settings, check_whole_numbers
+from batchshade.render.shade import shade_queues
 from batchshade.render.wave import Wave
 from batchshade.render.world import World
-from batchshade.runtime.host import STOP
 from batchshade.runtime.journal import Log
-from batchshade.support.threads import Task
+from batchshade.support.threads import STOP, check_stop, run_together
 from batchshade.textures import Textures
 
 # Paths in a wave. Kernels want it to stay in the processor's cache, and the interpreter wants long batches.
@@ -105,11 +108,20 @@ class Tracer:
         _in_threads(list(map(work, self._waves)))
 
     def _prepare(self) -> None:
+        has_triangles = any(not isinstance(each.geometry, Sphere | Quad) for each in self.scene.shapes)
+        for routine in [bvh.arrange, bvh.traverse] * has_triangles + [
+            enqueue,
+            shade_queues,
+            add_to_paths,
+            add_to_pixels,
+        ]:
+            routine.code.start()
         world = World(self.scene, self.settings, self.ledger, self._textures)
         share = 1 << (_MAX_IN_FLIGHT // self.settings.thread_count).bit_length() - 1
         # Itemized batches are the interpreter's, so that the engines' times can be compared.
         size = _WAVE["interp" if self.settings.itemizes else self.settings.engine]
         wave = Wave(world, max(_MIN_WAVE, min(size, share)))
+        wave.request_kernels()
         if world.lighting.has_lights:
             _tabulate_lights(world, wave)
         if world.lighting.has_sky:
@@ -148,24 +160,11 @@ def _tabulate_sky(world: World, wave: Wave) -> None:
 
 def _in_threads(tasks: Sequence[Callable[[threading.Event], None]]) -> None:
     """This thread only waits, so it sees Ctrl-C at once, whatever the others are compiling or stuck in."""
-    stop, failures = threading.Event(), list[BaseException]()
+    stop = threading.Event()
 
-    def guarded(task: Callable[[threading.Event], None]) -> None:
+    def stoppable(task: Callable[[threading.Event], None]) -> None:
         STOP.set(stop)
-        try:
-            task(stop)
-        except BaseException as failure:
-            failures.append(failure)
-            stop.set()
+        task(stop)
 
-    def check_the_callers_stop() -> None:
-        if (callers_stop := STOP.get()) and callers_stop.is_set():
-            raise ShadeError("rendering was interrupted")
-
-    try:
-        for running in [Task(Context().run, guarded, task).start() for task in tasks]:
-            running.result(check_the_callers_stop)
-    finally:
-        stop.set()
-    if failures:
-        raise failures[0]
+    works = [functools.partial(Context().run, stoppable, task) for task in tasks]
+    run_together(works, stop.set, check_stop, outlasts_failure=False)

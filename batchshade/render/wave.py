@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.lane_kernel import Columns, packed
-from batchshade.bsdf.entries import Entries
+from batchshade.bsdf.entries import Entries, Span
+from batchshade.jit.launch.lane_kernel import Columns, packed
 from batchshade.render import bvh
 from batchshade.render.accumulate import add_to_paths
 from batchshade.render.camera import camera_rays
@@ -51,6 +51,20 @@ class Wave:
         self._launches: dict[Hashable, Callable[[int], None]] = {}
         self._seconds: dict[str, float] = defaultdict(float)
         self._queued, self._clock = np.zeros(len(self.ends), np.int64), 0.0
+
+    def request_kernels(self) -> None:
+        """Give the helpers every kernel at once, the slowest first, so that they compile while more IR is written."""
+        world, responding = self.world, (Ray, Span, Globals)
+        body, static = (viewed, world.settings.view) if world.settings.view else (scatter, world.lighting)
+        world.kernel(body, (world.palette, static), *responding)
+        world.kernel(surface, (self.forms, world.wanted), Index)
+        if any(world.lighting):
+            world.kernel(emitted, (world.palette,), *responding)
+        if world.settings.compiles_first:
+            self.shading.request_kernels()
+        world.kernel(camera_rays, (), Index)
+        if self.trees:
+            world.kernel(intersect, (self.trees,), Ray)
 
     def trace(self, pixels: NDArray[Any], first_sample: int, samples: int, stop: threading.Event) -> bool:
         """Leave the light of each path in `radiance`, unless told to `stop`. `samples` is a power of two."""
@@ -92,13 +106,15 @@ class Wave:
             self._launch(intersect, (self.trees,), [rays], [rays], count)
         if TRIANGLE in self.forms:
             fields = (rays[name] for name in _TRAVERSED)
-            bvh.traverse(primitives.nodes, primitives.triangles, primitives.first_triangle, *fields, count)
+            bvh.traverse(primitives.nodes, primitives.triangles, primitives.first_triangle, *fields, rays.step, count)
             self._charge("traverse")
 
     def _shade(self, rays: Columns, count: int, missed: int, bounce: int) -> int:
         """Gives the number of hits."""
         looks, order = self.world.primitive_looks, self.order["number"]
-        count = enqueue(looks, missed, rays["primitive"], rays["kind"], count, self.keys, order, self.ends)
+        count = enqueue(
+            looks, missed, rays["primitive"], rays["kind"], count, self.keys, order, self.ends, len(self.ends) - 1
+        )
         self._queued += self.ends
         self._charge("queue")
         self._launch(surface, (self.forms, self.world.wanted), [self.order], [self.hits, self.found], count, rays)
@@ -113,7 +129,7 @@ class Wave:
         self._add(self.hits, self.gains["color"], count)
 
     def _add(self, rays: Columns, colors: NDArray[np.float32], count: int) -> None:
-        add_to_paths(self.radiance, rays["path"], colors, rays["kind"], count)
+        add_to_paths(self.radiance, rays["path"], rays["kind"], colors, rays.step, count)
         self._charge("accumulate")
 
     def _launch(

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.api.lane_kernel import LaneKernel, packed
 from batchshade.assets.mesh_parts import check_triangles
 from batchshade.bsdf.palette import Palette
+from batchshade.jit.launch.lane_kernel import LaneKernel, packed
 from batchshade.lanes.graph import Node, walk
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger

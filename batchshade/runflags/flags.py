@@ -78,6 +78,16 @@ class Runflags:
     def all_on(self) -> bool:
         return self.on == self.size
 
+    @property
+    def arrays(self) -> list[NDArray[Any]]:
+        """Those that it reads as it goes, which may be the caller's."""
+        return [each for each in (self._mask, self._indices) if each is not None]
+
+    def are_on(self, points: NDArray[np.int32]) -> NDArray[np.bool_]:
+        if self._indices is not None:
+            return np.isin(points, self._indices, assume_unique=True)
+        return np.ones(len(points), bool) if self._mask is None else self._mask[points]
+
     def whole(self, scan: Scan) -> Piece:
         """All the points that are on, however many."""
         if self.on == self.size:

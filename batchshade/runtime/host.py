@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -17,13 +15,12 @@ from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Binding, Buffer, Column, Service
 from batchshade.lanes.primitives import is_varying
 from batchshade.stdlib.interning import Held
+from batchshade.support.threads import STOP
 
 if TYPE_CHECKING:
     from batchshade.runtime.batch import Batch
     from batchshade.runtime.renderer import Renderer
 
-# Set by a thread that shades on behalf of another, which can then stop it.
-STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 Kept = TypeVar("Kept")
 
 

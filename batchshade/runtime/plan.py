@@ -6,7 +6,18 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from batchshade.lanes.graph import Ask, Call, Compound, Function, Loop, Node, Statement, defined_by, walk
+from batchshade.lanes.graph import (
+    Ask,
+    Call,
+    Compound,
+    Function,
+    Loop,
+    Node,
+    Statement,
+    defined_by,
+    kept_with_function,
+    walk,
+)
 from batchshade.lanes.host import Buffer
 from batchshade.lanes.primitives import PRIMITIVES
 
@@ -21,19 +32,15 @@ class Step(NamedTuple):
     body: tuple[Step, ...] = ()
 
 
+@kept_with_function
 def plan_of(function: Function) -> tuple[Step, ...]:
-    if "plan" not in function.derived:
-        function.derived["plan"] = _plan(function.body, _variables(function.results))[0]
-    steps: tuple[Step, ...] = function.derived["plan"]
-    return steps
+    return _plan(function.body, _variables(function.results))[0]
 
 
+@kept_with_function
 def uniform_results(function: Function) -> dict[bytes, Sequence[Any]] | None:
     """Where its results for uniform arguments are kept; None if they depend on more than the arguments."""
-    if "uniform results" not in function.derived:
-        function.derived["uniform results"] = None if _reads_outside(function) else {}
-    known: dict[bytes, Sequence[Any]] | None = function.derived["uniform results"]
-    return known
+    return None if _reads_outside(function) else {}
 
 
 def _reads_outside(function: Function) -> bool:

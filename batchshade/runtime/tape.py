@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.errors import PieceTooLargeError
+from batchshade.errors import InputError, PieceTooLargeError
 from batchshade.lanes.graph import DTYPES, Node
 from batchshade.lanes.host import Column
 from batchshade.lanes.primitives import is_varying
@@ -24,6 +24,10 @@ MAX_WORDS = 1 << (31 - LANE_BITS)
 MAX_RECORDS = 100_000  # in the interpreter, which would take minutes to fill the tape for one point
 _MIN_WORDS = 1 << 12
 Handles = NDArray[np.int32]
+
+
+def given_as_out() -> InputError:
+    return InputError("this result was given to a later call as `out`, which took over its closures and strings")
 
 
 class Field(NamedTuple):
@@ -57,6 +61,7 @@ class Tape:
         self.layouts = list(layouts)
         self._numbers: dict[tuple[Any, ...], int] = {}
         self._appended = 0
+        self.strings: object = None  # keeps alive those that the records name
 
     def reserve(self, total: int) -> None:
         if total > MAX_WORDS or self._appended > MAX_RECORDS:
@@ -66,6 +71,11 @@ class Tape:
             grown = np.empty(min(max(total, 4 * len(self.words), _MIN_WORDS), MAX_WORDS), np.int32)
             grown[: self.length] = self.words[: self.length]
             self.words = grown
+
+    def release(self) -> NDArray[np.int32]:
+        """Give up its memory, for another tape to use."""
+        self.length = 0
+        return self.words
 
     def reserve_about(self, total: int) -> None:
         self.reserve(min(total, MAX_WORDS // 4))
@@ -98,6 +108,8 @@ class Tape:
 
     def read(self, handles: Handles) -> Iterator[tuple[Any, NDArray[np.intp], list[Column]]]:
         """For each layout among these handles, none of them 0: its site, their positions, and their values."""
+        if not self.length:
+            raise given_as_out()
         all_records = (handles >> LANE_BITS).astype(np.intp)
         numbers = self.words.take(all_records)
         for number in np.flatnonzero(np.bincount(numbers)):

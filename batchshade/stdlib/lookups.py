@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from batchshade.lanes import Bool, Depends, Int, Service, ask
 from batchshade.lanes.graph import DTYPES
-from batchshade.lanes.host import Column
+from batchshade.lanes.host import Column, Role
 from batchshade.stdlib.interning import text_of
 from batchshade.stdlib.rowwise import distinct_rows
 from batchshade.stdlib.values import Str
@@ -31,7 +31,8 @@ def answers_of(host: Any) -> Any:
 def look_up(method: str, kinds: str, static: tuple[Hashable, ...], *keys: Int) -> tuple[Bool, list[Any]]:
     """Whether the point has a value, and its scalars: the columns of the scene's `method(*static, *keys)`."""
     is_text = tuple(isinstance(key, Str) for key in keys)
-    service = Service(method, "i" + kinds, _answer, Depends.POINT, (method, "i" + kinds, static, is_text))
+    role = Role.USERDATA if method == "userdata" else Role.SERVICE
+    service = Service(method, "i" + kinds, _answer, Depends.POINT, (method, "i" + kinds, static, is_text), role)
     found, *scalars = ask(service, *keys)
     return found != 0, scalars
 

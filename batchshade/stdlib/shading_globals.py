@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from batchshade.lanes import Depends, Int, Service, ask, select
-from batchshade.lanes.host import Column
+from batchshade.lanes.host import Column, Role
 from batchshade.stdlib.table import op
 from batchshade.stdlib.values import Str, assemble, kinds_of
 from batchshade.types import FLOAT, GLOBALS, INT, VECTOR, Type
@@ -41,7 +41,9 @@ def with_derivatives(type_: Type, scalars: Sequence[Any]) -> Any:
 
 def read_input(name: str) -> Any:
     type_ = INPUTS.get(name, INT)
-    return with_derivatives(type_, ask(Service(name, 3 * kinds_of(type_), batch_columns, Depends.POINT, (name,))))
+    return with_derivatives(
+        type_, ask(Service(name, 3 * kinds_of(type_), batch_columns, Depends.POINT, (name,), Role.GLOBAL))
+    )
 
 
 @op("int backfacing()")

@@ -7,15 +7,20 @@ call then waits for ever. Each step here is one operation in C.
 from __future__ import annotations
 
 import functools
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
+from batchshade.errors import ShadeError
 from batchshade.support.forks import IN_CHILD
 
 Outcome = TypeVar("Outcome")
 POLL_SECONDS = 0.01
+# Set by a thread that shades on behalf of another, which can then stop it.
+STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 _idle: list[SimpleQueue[Callable[[], None]]] = []  # the inboxes of the helpers that have nothing to do
 IN_CHILD.append(_idle.clear)
@@ -58,21 +63,65 @@ class Task(Generic[Outcome]):
             self._unfinished.release()
         return self.is_done
 
-    def result(self, check: Callable[[], object] = lambda: None) -> Outcome:
-        """`check` is called while it waits, and may raise."""
+    def wait(self, check: Callable[[], object] = tuple) -> None:
+        """`check` is called meanwhile, and may raise."""
         while not self.finishes_within(POLL_SECONDS):
             check()
+
+    def result(self, check: Callable[[], object] = tuple) -> Outcome:
+        self.wait(check)
         if self._failure:
             raise self._failure
         return self._outcome
 
 
-def cancel_or_wait_for(tasks: Sequence[Task[Any]], urge: Callable[[], object] = lambda: None) -> None:
-    """Afterwards none of them runs. `urge` is called again and again until then."""
-    for task in [task for task in tasks if not task.cancel()]:
-        while not task.is_done:
-            urge()
-            task.finishes_within(POLL_SECONDS)
+def check_stop() -> None:
+    if (stop := STOP.get()) and stop.is_set():
+        raise ShadeError("shading was interrupted")
+
+
+def core_count() -> int:
+    """Those that this process may use, which on a farm can be few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_together(
+    works: Iterable[Callable[[], object]],
+    stop: Callable[[], object],
+    check: Callable[[], object] = tuple,
+    *,
+    meanwhile: Callable[[], object] = tuple,
+    outlasts_failure: bool = True,
+) -> None:
+    """Run each on a thread of its own, and raise the first failure.
+
+    This thread runs `meanwhile`, which may give True if that leaves nothing to wait for. Then it waits, calling
+    `check`. After a failure or Ctrl-C it calls `stop`: if it `outlasts_failure`, again and again until nothing runs.
+    """
+    failures = list[BaseException]()
+
+    def guarded(work: Callable[[], object]) -> None:
+        try:
+            work()
+        except BaseException as failure:
+            failures.append(failure)
+            stop()
+
+    tasks = [Task(guarded, work) for work in works]
+    try:
+        for task in tasks:
+            task.start()
+        if meanwhile() is not True:
+            for task in tasks:
+                task.wait(check)
+    except BaseException as failure:
+        # A thread that is stopped fails too, but that is not the cause.
+        failures.insert(len(failures) if isinstance(failure, Exception) else 0, failure)
+        stop()
+        for task in [task for task in tasks if not task.cancel() and outlasts_failure]:
+            task.wait(stop)
+    if failures:
+        raise failures[0]
 
 
 def _help(inbox: SimpleQueue[Callable[[], None]]) -> None:

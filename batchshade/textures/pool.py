@@ -60,6 +60,7 @@ class Pool:
         self._clock = itertools.count(1)
         self._leases: weakref.WeakSet[_Lease] = weakref.WeakSet()
         self.loads = 0
+        self.evictions = np.zeros(1, np.int64)  # compiled code holds no lease, and watches this instead
         self._threads = threading.local()
         self._lock = lock_that_forks_wait_for()
         # By page table entry, oldest first.
@@ -201,6 +202,7 @@ class Pool:
         if entries:
             places = [self._resident.pop(entry).place for entry in entries]
             self.directory[entries] = NOT_LOADED
+            self.evictions += 1
             self._retired.append((next(self._clock), places))
         elif all(tile.pinned_by == lease.began for tile in self._resident.values()):
             raise self.too_large()

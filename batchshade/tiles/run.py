@@ -15,9 +15,8 @@ from tqdm import tqdm
 
 from batchshade.api import Group
 from batchshade.errors import InputError
-from batchshade.runtime.host import STOP
 from batchshade.support.extras import needs_extra
-from batchshade.support.threads import Task
+from batchshade.support.threads import STOP, Task
 from batchshade.textures import Textures
 from batchshade.tiles.inputs import common_inputs
 from batchshade.tiles.shader_files import Watched

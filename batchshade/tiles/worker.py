@@ -15,7 +15,7 @@ import cloudpickle
 from distributed import WorkerPlugin, get_worker
 
 from batchshade.errors import InputError, ShadeError
-from batchshade.runtime.host import STOP
+from batchshade.support.threads import STOP
 from batchshade.textures import Textures
 from batchshade.textures.files import File
 from batchshade.tiles.inputs import color_config

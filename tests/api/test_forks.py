@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import subprocess
 import threading
 from contextlib import contextmanager
 
@@ -13,8 +14,7 @@ from processes import passes_in_a_child
 from shading import shader
 
 import batchshade as bs
-from batchshade.api import variant
-from batchshade.jit.compile import kernel, native
+from batchshade.jit.compile import helpers, kernel, machine_code, promotion, variant
 from batchshade.textures.pool import Pool
 from batchshade.textures.pyramids import Shelf
 
@@ -79,6 +79,7 @@ def test_a_fork_while_a_dropped_kernel_is_unloaded():
     def drop():
         sources.clear()
         gc.collect()
+        doubles(shader("out = u / 0.5;"), engine="jit")  # which is when the other is unloaded
 
     ffi.register_lock_callback(pause, int)
     try:
@@ -93,9 +94,11 @@ def test_a_fork_while_a_dropped_kernel_is_unloaded():
     [
         (variant, "optimize"),
         (variant, "plan_of"),
-        (variant.Variant, "_recall"),
+        (promotion.Promotion, "_load_if_cached"),
         (kernel, "prepare"),
-        (native, "_machine_for"),
+        (machine_code, "machine_for"),
+        (helpers, "_read"),
+        (subprocess, "Popen"),
         (Shelf, "keep"),
         (Pool, "_publish"),
     ],
@@ -110,7 +113,8 @@ def test_a_fork_at_each_step_of_another_threads_first_call(monkeypatch, owner, s
             doubles(source, engine=engine, renderer=renderer)
 
     monkeypatch.setenv("BATCHSHADE_CACHE", "off")
-    monkeypatch.setattr(variant, "recalling_seconds", lambda statements: 0)
+    monkeypatch.setattr(promotion.Promotion, "_loading_seconds", lambda self: 0)
+    helpers._end_all()
     monkeypatch.setattr(owner, step, pause.before(getattr(owner, step)))
     with pause.during(shade):
         assert passes_in_a_child(shade)

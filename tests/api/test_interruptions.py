@@ -8,8 +8,9 @@ from processes import interruptions, passes_in_a_child
 from shading import shader
 
 import batchshade as bs
+from batchshade.jit.codegen.code import Module
 from batchshade.jit.codegen.target import host_target
-from batchshade.jit.compile.native import NativeCode
+from batchshade.jit.compile.machine_code import MachineCode
 from batchshade.lanes.rewrite import live_statements
 
 pytestmark = pytest.mark.cpu_only
@@ -61,9 +62,8 @@ def test_a_call_leaves_no_lease_on_the_textures(engine):
 
 def test_compiling_loading_and_unloading_machine_code(monkeypatch):
     def run():
-        code = NativeCode("define i32 @kernel(ptr %block) { ret i32 7 }", host_target())
-        code.load()
-        assert code.call(None) == 7
+        (module := Module(host_target(), 1)).define("i32 @kernel(ptr %block)", ["ret i32 7"])
+        assert MachineCode(module).load().call(None) == 7
 
     monkeypatch.setenv("BATCHSHADE_CACHE", "off")
     assert survives(run, lambda: on_another_thread(run))
@@ -74,7 +74,7 @@ def test_finding_the_live_code_of_a_function_that_groups_share():
     whole = set(live_statements(function))
 
     def find_anew():
-        function.derived.clear()
+        function._derived.clear()
         live_statements(function)
 
     found = [set(live_statements(function)) for _ in interruptions(find_anew)]

@@ -12,9 +12,9 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit.compile import native
-from batchshade.jit.compile.llvm_thread import in_llvm
+from batchshade.jit.compile import helpers
 from batchshade.stdlib.interning import text_of
+from batchshade.support.llvm import in_llvm
 
 POINTS = np.random.default_rng(1).random((1000, 3)).astype(np.float32)
 ENDLESS = "while (u > 0.5 || out < 3) out += 1;"
@@ -75,20 +75,21 @@ def test_an_endless_loop_yields_to_ctrl_c(engine, threads):
 
 @pytest.mark.cpu_only
 def test_a_long_compilation_yields_to_the_timeout_and_goes_on_for_the_next_call(monkeypatch):
-    released, generate, generated = threading.Event(), native.generate, []
+    released, generate, generated = threading.Event(), helpers._Helper.generate, []
 
     def held(*args):
-        generated.append(released.wait(60))
+        generated.append(args[1])
+        released.wait(60)
         return generate(*args)
 
     monkeypatch.setenv("BATCHSHADE_CACHE", "off")
-    monkeypatch.setattr(native, "generate", held)
+    monkeypatch.setattr(helpers._Helper, "generate", held)
     long = shader("for (int i = 0; i < 20; ++i) out += noise(P + i);")
     with pytest.raises(bs.ShadeError, match="timeout"):
         long.shade(bs.Batch(P=np.zeros((2, 3))), engine="jit", timeout=0.5)
     released.set()
     assert long.shade(bs.Batch(P=np.zeros((2, 3))), engine="jit")["out"].tolist() == [10, 10]
-    assert generated == [True]
+    assert len(generated) == len(set(generated))
 
 
 def test_a_loop_with_no_way_out_at_all_yields_too(engine):
@@ -114,13 +115,14 @@ def test_dropping_a_group_frees_its_kernel(monkeypatch):
 
     monkeypatch.setattr(llvm, "create_mcjit_compiler", noted)
     group.shade(bs.Batch(P=POINTS), engine="jit")
-    code = weakref.ref(next(iter(group.variant(None).ready.values())).native)
+    code = weakref.ref(next(iter(group.variant(None).ready.values())).code)
     (own,) = in_llvm(
         lambda: [e for e in engines if not e.closed and e.get_function_address("kernel") == code().address]
     )
     del group
     gc.collect()
     assert code() is None
+    doubler().shade(bs.Batch(P=POINTS), engine="jit")
     assert in_llvm(lambda: own.closed)
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from shading import shader
 
 import batchshade as bs
+from batchshade import export as exporting
 from batchshade.export import export
 from batchshade.jit.codegen.target import host_target
-from batchshade.jit.compile.native import generate
-from batchshade.jit.launch.cuda.launch import ThreadKernel
+from batchshade.jit.compile.helpers import generate
+from batchshade.jit.compile.kernel import Kernel
 
 LAUNCHER = """#include "test.h"
 int32_t kernel(int64_t *block);
@@ -46,11 +47,15 @@ def test_the_manuals_example_holds(device):
 
 
 def test_the_header_for_ptx_launches_the_same_kernel_compiled_for_the_cpu(tmp_path, monkeypatch):
-    kernels, emit = [], ThreadKernel.emit
-    monkeypatch.setattr(ThreadKernel, "emit", lambda self: kernels.append(self) or emit(self))
+    kernels = []
+
+    def for_both(function, signature, width, target, emit):
+        kernels.append(Kernel(function, signature, width, emit=emit))
+        return Kernel(function, signature, width, target, emit=emit)
+
+    monkeypatch.setattr(exporting, "Kernel", for_both)
     exported = export(bs.Group(shader('out = 2 * u; if (u > 1) printf("at %g: ", u);').layer()), "ptx")
-    kernels[0].target = host_target()
-    (tmp_path / "test.o").write_bytes(generate(emit(kernels[0])[0], host_target()))
+    (tmp_path / "test.o").write_bytes(generate(kernels[0].module.whole_text(), host_target()))
     (tmp_path / "test.h").write_text(exported.header)
     (tmp_path / "main.c").write_text(LAUNCHER)
     subprocess.run(["cc", "main.c", "test.o", "-lm", "-o", "main"], cwd=tmp_path, check=True)

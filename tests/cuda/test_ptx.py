@@ -14,8 +14,9 @@ from batchshade.cli import main
 from batchshade.export import export
 from batchshade.export.processors import GPUS, ptx_target
 from batchshade.jit.codegen.abi import Signature, Storage
-from batchshade.jit.compile.native import generate
-from batchshade.jit.launch.cuda.launch import ThreadKernel
+from batchshade.jit.codegen.gpu import emit_threads
+from batchshade.jit.compile.helpers import generate
+from batchshade.jit.compile.kernel import Kernel
 
 pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="NVIDIA has no ptxas for macOS")
 
@@ -55,8 +56,10 @@ def test_our_shaders_assemble(path, tmp_path):
         for k, b in zip(variant.kinds, variant.bindings, strict=True)
     ]
     outputs = [Storage(f"{result.kind}4", 0) for result in variant.function.results[:-1]]
-    kernel = ThreadKernel(variant.function, Signature(tuple(inputs), tuple(outputs), True), ptx_target("sm_75"))
-    ptx = generate(kernel.text, kernel.target, assembly=True).encode()
+    kernel = Kernel(
+        variant.function, Signature(tuple(inputs), tuple(outputs), True), 1, ptx_target("sm_75"), emit=emit_threads
+    )
+    ptx = generate(kernel.module.whole_text(), kernel.target, assembly=True)
     for architecture in ("sm_75", "sm_90"):
         assembled(ptx, architecture, tmp_path)
 

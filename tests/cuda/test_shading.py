@@ -8,7 +8,7 @@ from programs import FLOATS, INTS, Program
 from shading import shader
 
 import batchshade as bs
-from batchshade.api import device as device_api
+from batchshade.jit.launch.cuda import job as device_api
 from batchshade.jit.launch.cuda.emulator import Emulator
 
 COUNT = 300

@@ -10,11 +10,11 @@ from pictures import centres, in_scratch_folder, read_image, run_examples, srgb,
 from shading import shader
 
 import batchshade as bs
-from batchshade.api import variant
 from batchshade.cli import main
 from batchshade.cli.shade import preview as command
 from batchshade.display.ball import Ball
 from batchshade.ir import oso
+from batchshade.jit.compile import variant
 
 
 def test_outputs_are_found_and_shown_side_by_side():

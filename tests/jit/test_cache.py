@@ -7,8 +7,8 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.api import job
-from batchshade.jit.compile import cache, kernel, native
+from batchshade.jit.compile import cache, helpers, kernel
+from batchshade.jit.launch import job
 
 
 @pytest.fixture
@@ -23,8 +23,8 @@ def tripled():
 
 def test_a_cached_kernel_is_not_generated_again(folder, monkeypatch):
     assert tripled() == [3, 6]
-    monkeypatch.delattr(native, "generate")
-    monkeypatch.delattr(kernel, "emit_kernel")
+    monkeypatch.delattr(helpers, "submit")
+    monkeypatch.delattr(kernel, "prepare")
     assert tripled() == [3, 6]
     assert folder.stat().st_mode & 0o777 == 0o700
 

@@ -10,8 +10,8 @@ from shading import shader
 import batchshade as bs
 from batchshade.jit.codegen import sections
 from batchshade.jit.codegen.target import Target
+from batchshade.jit.compile.helpers import generate
 from batchshade.jit.compile.kernel import Kernel
-from batchshade.jit.compile.native import generate
 from batchshade.lanes.graph import Call, Compound, If, Node, free_values, walk
 from batchshade.uniformity.analysis import Uniformity
 
@@ -31,13 +31,13 @@ def kernel_of(body, params="output float out = 0"):
 
 
 def mask_tests(kernel):
-    return len(re.findall(r"call i1 @llvm\.vector\.reduce\.or", kernel.text))
+    return len(re.findall(r"call i1 @llvm\.vector\.reduce\.or", kernel.module.text()))
 
 
 def test_a_branch_on_an_instance_value_leaves_no_trace():
     params = "int mode = 1, output float out = 0"
     branching = kernel_of(f"if (mode == 0) out = exp(u); else if (mode == 1) {{ {HEAVY} }}", params)[0]
-    assert branching.text == kernel_of(HEAVY, params)[0].text
+    assert branching.module.text() == kernel_of(HEAVY, params)[0].module.text()
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_branch_on_a_uniform_is_one_scalar_test_at_any_depth(around):
     plain, uniform, varying = (
         kernel_of(around.format(f"{test} {{ {HEAVY} }}"))[0] for test in ("", "if (time > 0.25)", "if (v > 0.25)")
     )
-    assert len(re.findall(r"fcmp olt float 0x3fd0000000000000, %", uniform.text)) == 1
+    assert len(re.findall(r"fcmp olt float 0x3fd0000000000000, %", uniform.module.text())) == 1
     assert mask_tests(plain) == mask_tests(uniform) < mask_tests(varying)
 
 
@@ -91,8 +91,8 @@ def test_work_that_one_arm_alone_needs_moves_into_it():
 
 def test_uniform_work_is_scalar_and_outside_the_loop_over_points():
     kernel, _ = kernel_of("out = u * sqrt(time);")
-    assert kernel.text.index("call float @llvm.sqrt.f32") < kernel.text.index("br label")
-    assert isinstance(kernel.function.body[0], Node) and "llvm.sqrt.v" not in kernel.text
+    assert kernel.module.text().index("call float @llvm.sqrt.f32") < kernel.module.text().index("br label")
+    assert isinstance(kernel.function.body[0], Node) and "llvm.sqrt.v" not in kernel.module.text()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,10 @@ def test_every_instruction_set_gets_vector_code(target, expected):
     )
     kernel, function = kernel_of(body)
     assert re.search(
-        expected, generate(Kernel(replace(function), kernel.signature, target=target).text, target, assembly=True)
+        expected,
+        generate(
+            Kernel(replace(function), kernel.signature, target=target).module.whole_text(), target, assembly=True
+        ).decode(),
     )
 
 
@@ -120,7 +123,7 @@ def test_a_long_kernel_is_cut_into_functions_of_a_bounded_length():
     result = group.shade(bs.Batch(u=np.float32([0, 1, 1, 0.5]), v=np.float32([1, 0.25, 2, 0.25])), engine="jit")
     assert result["out"].tolist() == [0, 100.25, 2, 100.25]
     (kernel,) = group.variant(None).ready.values()
-    lengths = [function.count("\n") for function in kernel.text.split("\ndefine ")]
+    lengths = [function.count("\n") for function in kernel.module.text().split("\ndefine ")]
     assert sum(lengths) > 2 * sections.LENGTH and max(lengths) < 1.2 * sections.LENGTH
 
 

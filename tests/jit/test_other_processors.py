@@ -1,6 +1,7 @@
 """The code for AVX-512 and for four-lane processors, run on whatever this machine is."""
 
 import re
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from shading import shader
 
 import batchshade as bs
 from batchshade.jit.codegen.target import Target, host_target
-from batchshade.jit.compile import kernel, native
+from batchshade.jit.compile import helpers, kernel, machine_code
+from batchshade.jit.compile.llvm_worker import machine_for
 
 pytestmark = pytest.mark.cpu_only
 
@@ -48,19 +50,21 @@ TRUNCATE = """define <16 x i32> @x86.avx512.mask.cvttps2dq.512(<16 x float> %x, 
 
 @pytest.fixture(params=TARGETS)
 def other_processor(request, monkeypatch):
-    target, generate = TARGETS[request.param], native.generate
+    target, submit = TARGETS[request.param], helpers.submit
 
-    def for_this_machine(text, _):
-        assert generate(text, target), "LLVM can compile it for the real thing"
+    def for_this_machine(text, asked, **options):
+        if asked != target:
+            return submit(text, asked, **options)
+        assert submit(text, target).result(), "LLVM can compile it for the real thing"
         text = re.sub(r"^(declare .*@llvm\.(x86|aarch64)|target triple).*", "", text, flags=re.MULTILINE)
         definitions = [TRUNCATE, *(lane_by_lane(name, *how) for name, how in STAND_INS.items())]
         text = re.sub(r"@llvm\.(x86|aarch64)", r"@\1", text) + "\n".join(definitions)
-        return generate(f'target triple = "{host_target().triple}"\n{text}', host_target())
+        return submit(f'target triple = "{host_target().triple}"\n{text}', host_target(), **options)
 
     monkeypatch.setenv("BATCHSHADE_CACHE", "off")
     monkeypatch.setattr(kernel, "host_target", lambda: target)
-    monkeypatch.setattr(kernel, "NativeCode", lambda text, _: native.NativeCode(text, host_target()))
-    monkeypatch.setattr(native, "generate", for_this_machine)
+    monkeypatch.setattr(machine_code, "machine_for", lambda *_: machine_for(*astuple(host_target())))
+    monkeypatch.setattr(helpers, "submit", for_this_machine)
 
 
 @pytest.mark.parametrize("seed", range(4))

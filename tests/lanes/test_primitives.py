@@ -8,7 +8,8 @@ import pytest
 from lane_tools import run_lanes
 
 from batchshade import lanes
-from batchshade.jit.compile.kernel import Kernel, signature_of
+from batchshade.jit.compile.kernel import Kernel, fields_of, signature_of
+from batchshade.jit.launch.bound import BoundKernel
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.primitives import ACROSS_LANES, PRIMITIVES
@@ -53,8 +54,9 @@ def test_scalars_arrays_and_kernels_agree_on_edge_values(op):
         function = builder.finish(op, [builder.apply(op, *[builder.param(kind) for kind in kinds])])
         for width in (1, 4, None):
             got = np.empty((len(rows), 1), expected.dtype)
-            kernel = Kernel(function, signature_of(columns, [got], has_journal=False), width).load()
-            kernel.run(kernel.fields(columns, [got]), Piece(0, len(rows)), None)
+            kernel = Kernel(function, signature_of(columns, [got], has_journal=False), width)
+            kernel.code.load()
+            BoundKernel(kernel, fields_of(columns, [got]), None, None).run(Piece(0, len(rows)))
             np.testing.assert_array_equal(bits(got[:, 0]), bits(expected), f"{kinds} at width {width}")
 
 

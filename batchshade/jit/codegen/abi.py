@@ -65,11 +65,23 @@ class Signature(NamedTuple):
 class Resources:
     """What the emitter found that a launch must supply."""
 
-    first_buffer: int
+    first_buffer: int  # a word of the block; 0 for a library function, which is given its buffers as arguments
     buffers: dict[Buffer, int] = field(default_factory=dict)
     layouts: dict[Layout, int] = field(default_factory=dict)
     arrays: dict[LocalArray, int] = field(default_factory=dict)
     scratch_words: int = 0
+
+    @classmethod
+    def for_kernel(cls, signature: Signature) -> Resources:
+        return cls(Word.FIRST_INPUT + 2 * (len(signature.inputs) + len(signature.outputs)))
+
+    @property
+    def is_of_library(self) -> bool:
+        return not self.first_buffer
+
+    @property
+    def longest_record(self) -> int:
+        return max((layout.length for layout in self.layouts), default=0)
 
     @property
     def block_length(self) -> int:

@@ -16,7 +16,7 @@ from batchshade.stdlib.interning import Held
 Words = NDArray[np.int32]
 
 
-class Memo:
+class AnswerTable:
     """Word 0 is the mask of slots; a slot is a flag, a key and an answer. One that threads share must not change."""
 
     def __init__(self, words: Words | None = None, count: int = 0) -> None:
@@ -24,16 +24,16 @@ class Memo:
         self.strings: Held = {}
         self.is_shared = words is None
 
-    def extended(self, rows: Words, key_length: int) -> Memo:
-        """With these rows too: the same memo, if it is not shared and has room."""
-        count, memo = self.count + len(rows), self
+    def extended(self, rows: Words, key_length: int) -> AnswerTable:
+        """With these rows too: the same table, if it is not shared and has room."""
+        count, table = self.count + len(rows), self
         if self.is_shared or 2 * count > self.words[0]:
             capacity = 1 << (2 * count).bit_length()
-            memo = Memo(np.zeros(1 + capacity * (1 + rows.shape[1]), np.int32))
-            memo.words[0], memo.strings = capacity - 1, dict(self.strings)
+            table = AnswerTable(np.zeros(1 + capacity * (1 + rows.shape[1]), np.int32))
+            table.words[0], table.strings = capacity - 1, dict(self.strings)
             if self.count:
                 rows = np.vstack([self._slots[self._slots[:, 0] != 0, 1:], rows])
-        slots, owner = memo._slots, np.empty(len(memo._slots), np.intp)
+        slots, owner = table._slots, np.empty(len(table._slots), np.intp)
         pending, at = np.arange(len(rows)), _hash(np.zeros(len(rows), np.int32), rows.T[:key_length])
         while len(pending):
             at &= len(slots) - 1
@@ -41,8 +41,8 @@ class Memo:
             placed = (owner[at] == pending) & (slots[at, 0] == 0)
             slots[at[placed], 0], slots[at[placed], 1:] = 1, rows[pending[placed]]
             pending, at = pending[~placed], at[~placed] + 1
-        memo.count = count
-        return memo
+        table.count = count
+        return table
 
     @property
     def _slots(self) -> Words:
@@ -57,16 +57,16 @@ def _hash(seed: Any, keys: Any) -> Any:
     return seed
 
 
-def memo_buffer(service: Service) -> Buffer:
-    return Buffer("memo", supplied_by_the_launch, (service,))
+def _buffer_of(service: Service) -> Buffer:
+    return Buffer("table", supplied_by_the_launch, (service,))
 
 
 def supplied_by_the_launch(host: Any, service: Service) -> Words:
     raise AssertionError("each launch has tables of its own")
 
 
-def recalled(service: Service, args: Sequence[Node], on_miss: Callable[[], object]) -> list[Node]:
-    table = memo_buffer(service)
+def looked_up(service: Service, args: Sequence[Node], on_miss: Callable[[], object]) -> list[Node]:
+    table = _buffer_of(service)
     keys = [Float(arg).bits if arg.kind == "f" else Int(arg) for arg in args]
     mask, length = gather(table, Int.of(0)), 1 + len(keys) + len(service.results)
 

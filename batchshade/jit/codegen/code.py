@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import struct
 from collections import Counter
@@ -54,15 +55,16 @@ def i64(value: int) -> Operand:
 
 
 class Module:
+    """What is compiled as one object. `name` is its entry point, and `libraries` are the modules that it calls."""
+
     def __init__(self, target: Target, width: int) -> None:
-        self.target, self.width = target, width
+        self.target, self.width, self.name = target, width, "kernel"
         self.definitions: list[str] = []
-        self.reads_rows = False
-        self._declarations: dict[str, str] = {}
-        self._tables: dict[str, str] = {}
+        self.libraries: dict[str, Module] = {}
+        self._symbols: dict[str, str] = {}  # tables and declarations
 
     def declare(self, name: str, result: str, args: Iterable[Operand]) -> None:
-        self._declarations[name] = f"declare {result} @{name}({', '.join(arg.type for arg in args)})"
+        self._symbols[name] = f"declare {result} @{name}({', '.join(arg.type for arg in args)})"
 
     def define(self, head: str, lines: Iterable[str]) -> None:
         self.definitions.append("\n".join([f"define {head} #0 {{", *lines, "}"]))
@@ -70,13 +72,41 @@ class Module:
     def table(self, element: str, values: Iterable[Any]) -> Operand:
         items = [str(number(element, value)) for value in values]
         contents = f"[{len(items)} x {element}] [{', '.join(items)}]"
-        return Operand("ptr", self._tables.setdefault(contents, f"@table{len(self._tables)}"))
+        name = f"table_{_digest(contents)}"
+        self._symbols[name] = f"@{name} = private unnamed_addr constant {contents}"
+        return Operand("ptr", f"@{name}")
+
+    def as_library(self) -> Module:
+        """Its function "library" is named after its contents, so that equal functions are one."""
+        self.name = f"library_{_digest(repr(self.target) + self.text())}"
+        self.definitions = [each.replace("@library(", f"@{self.name}(", 1) for each in self.definitions]
+        return self
 
     def text(self) -> str:
-        tables = [f"{name} = private unnamed_addr constant {contents}" for contents, name in self._tables.items()]
+        heads = (each.definitions[-1].partition(" #0 {")[0] for each in self.libraries.values())
+        return self._text(
+            self._symbols.values(), [head.replace("define", "declare", 1) for head in heads], self.definitions
+        )
+
+    def whole_text(self) -> str:
+        """With its libraries inside it, for a GPU or an export."""
+        libraries = self._all_libraries().values()
+        symbols = {name: line for each in (self, *libraries) for name, line in each._symbols.items()}
+        inside = [text.replace("define", "define internal", 1) for each in libraries for text in each.definitions]
+        return self._text(symbols.values(), inside, self.definitions)
+
+    def _all_libraries(self) -> dict[str, Module]:
+        return {
+            name: deep for each in self.libraries.values() for name, deep in each._all_libraries().items()
+        } | self.libraries
+
+    def _text(self, *parts: Iterable[str]) -> str:
         attributes = f'attributes #0 = {{ nounwind "min-legal-vector-width"="{32 * self.width}" }}'
-        head = f'target triple = "{self.target.triple}"'
-        return "\n".join([head, *tables, *self._declarations.values(), *self.definitions, attributes, ""])
+        return "\n".join([f'target triple = "{self.target.triple}"', *itertools.chain(*parts), attributes, ""])
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 class Code:
@@ -138,6 +168,10 @@ class Code:
             return self.value(result, text)
         self.do(text)
         return Operand(result, "")
+
+    def call_library(self, library: Module, result: str, *args: Operand) -> Operand:
+        self.module.libraries[library.name] = library
+        return self.value(result, f"call fastcc {result} @{library.name}({', '.join(map(str, args))})")
 
     def intrinsic(self, name: str, *args: Operand) -> Operand:
         """One that is overloaded on its first argument, and gives that type."""

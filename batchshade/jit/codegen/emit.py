@@ -10,10 +10,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
-from batchshade.jit.codegen.abi import Word
-from batchshade.jit.codegen.code import Operand, number
-from batchshade.jit.codegen.emit_values import BLOCK, Unit, ValueEmitter
+from batchshade.jit.codegen.abi import Resources, Word
+from batchshade.jit.codegen.code import Module, Operand, number
+from batchshade.jit.codegen.emit_values import BLOCK, ValueEmitter
+from batchshade.jit.codegen.prepare import prepare
+from batchshade.jit.codegen.target import Target
+from batchshade.jit.emitted_cache import emitted_once
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
 from batchshade.lanes.graph import (
     Ask,
@@ -27,6 +32,7 @@ from batchshade.lanes.graph import (
     Scope,
     Statement,
     free_values,
+    kept_with_function,
     walk,
 )
 from batchshade.lanes.graph import size as statement_count
@@ -47,8 +53,11 @@ class _Target:
 
 
 class Emitter(ValueEmitter):
-    def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
-        super().__init__(unit, function, varying_params)
+    def __init__(
+        self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
+    ) -> None:
+        super().__init__(module, resources, function, varying_params)
+        self.may_give_up = False  # in a library function, which then returns nothing of use
         self.pause = self.code.label()
         self._targets: dict[Compound, _Target] = {}
         self._resume = self.pause  # where the nearest lanes are waiting, for when the active ones run out
@@ -237,41 +246,52 @@ class Emitter(ValueEmitter):
         self.code.goto(target.label)
 
     def _call(self, call: Call) -> None:
-        code = self.code
-        name, result_type, types = _outline(
-            type(self), self.unit, call.function, tuple(arg in self.varying for arg in call.args)
-        )
-        args = ", ".join(map(str, [BLOCK, self.mask, *map(self.operand, call.args)]))
-        returned = code.value(result_type, f"call fastcc {result_type} @{name}({args})")
-        for index, (result, type_) in enumerate(zip(call.results, types, strict=True)):
+        code, varies = self.code, tuple(arg in self.varying for arg in call.args)
+        assert call.function.linked
+        library = _library(call.function.linked, type(self), varies, code.module.target, self.width)
+        args = BLOCK, self.mask, *map(self.operand, call.args), *self.resource_args(library.resources)
+        returned, self.may_give_up = code.call_library(library.module, _struct(library.results), *args), True
+        for index, (result, type_) in enumerate(zip(call.results, library.results, strict=True)):
             value = code.value(type_, f"extractvalue {returned}, {index}")
             self.values[result] = code.widened(value) if result in self.varying else value
 
 
-def _outline(
-    emitter_type: type[Emitter], unit: Unit, function: Function, varies: tuple[bool, ...]
-) -> tuple[str, str, list[str]]:
-    """The name of the function for these kinds of argument, the type that it returns, and that type's members."""
-    if (function, varies) in unit.outlined:
-        return unit.outlined[function, varies]
-    emitter = emitter_type(unit, function, [param for param, flag in zip(function.params, varies, strict=True) if flag])
-    code = emitter.code
-    types = [code.type_of(result.kind, result in emitter.varying) for result in function.results]
-    name, result_type = f"library{len(unit.outlined)}", f"{{{', '.join(types)}}}"
-    unit.outlined[function, varies] = name, result_type, types
-    for index, (param, flag) in enumerate(zip(function.params, varies, strict=True)):
-        emitter.values[param] = Operand(code.type_of(param.kind, flag), f"%a{index}")
-    mask = emitter.mask = Operand(emitter.mask.type, "%mask")
-    if emitter.body():
-        returned = Operand(result_type, "poison")
-        for index, result in enumerate(function.results):
-            returned = code.value(result_type, f"insertvalue {returned}, {emitter.operand(result)}, {index}")
-        code.do(f"ret {returned}")
-    code.place(emitter.pause)
-    code.do(f"ret {result_type} zeroinitializer")
-    params = ", ".join(map(str, [BLOCK, mask, *(emitter.values[param] for param in function.params)]))
-    code.finish(f"internal fastcc {result_type} @{name}({params})", emitter.before, code.lines)
-    return name, result_type, types
+class _Library(NamedTuple):
+    module: Module
+    resources: Resources
+    results: list[str]  # their types
+
+
+@kept_with_function
+def _library(
+    source: Function, emitter_type: type[Emitter], varies: tuple[bool, ...], target: Target, width: int
+) -> _Library:
+    """A function that is compiled once, for these kinds of argument, and that all kernels are linked with."""
+
+    def emit() -> _Library:
+        function = prepare(source, varies, is_wide=width > 1)
+        emitter = emitter_type(Module(target, width), Resources(0), function, list(compress(function.params, varies)))
+        code = emitter.code
+        types = [code.type_of(result.kind, result in emitter.varying) for result in function.results]
+        for index, (param, flag) in enumerate(zip(function.params, varies, strict=True)):
+            emitter.values[param] = Operand(code.type_of(param.kind, flag), f"%a{index}")
+        mask = emitter.mask = Operand(emitter.mask.type, "%mask")
+        if emitter.body():
+            returned = Operand(_struct(types), "poison")
+            for index, result in enumerate(function.results):
+                returned = code.value(returned.type, f"insertvalue {returned}, {emitter.operand(result)}, {index}")
+            code.do(f"ret {returned}")
+        code.place(emitter.pause)
+        code.do(f"ret {_struct(types)} zeroinitializer")
+        params = BLOCK, mask, *map(emitter.values.get, function.params), *emitter.resource_args(emitter.resources)
+        code.finish(f"fastcc {_struct(types)} @library({', '.join(map(str, params))})", emitter.before, code.lines)
+        return _Library(code.module.as_library(), emitter.resources, types)
+
+    return emitted_once(source, repr((emitter_type, varies, target, width)), emit)
+
+
+def _struct(types: Sequence[str]) -> str:
+    return f"{{{', '.join(types)}}}"
 
 
 def _is_long(block: Sequence[Statement], start: int) -> bool:

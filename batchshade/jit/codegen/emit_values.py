@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from batchshade.jit.codegen.abi import Resources, Word
 from batchshade.jit.codegen.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
@@ -27,21 +26,14 @@ BLOCK = Operand("ptr", "%block")
 _MAX_PERMUTED = 32
 
 
-@dataclass
-class Unit:
-    """What the functions of one module share."""
-
-    module: Module
-    resources: Resources
-    outlined: dict[tuple[Function, tuple[bool, ...]], tuple[str, str, list[str]]] = field(default_factory=dict)
-
-
 class ValueEmitter:
     instructions = Instructions
 
-    def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
-        self.unit, self.function, self.width = unit, function, unit.module.width
-        self.code = self.instructions(unit.module)
+    def __init__(
+        self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
+    ) -> None:
+        self.resources, self.function, self.width = resources, function, module.width
+        self.code = self.instructions(module)
         analysis = Uniformity(function, varying_params)
         # With one lane, everything is uniform and every branch is real.
         self.varying, self.divergent = (analysis.varying, analysis.divergent) if self.width > 1 else ({}, {})
@@ -121,10 +113,10 @@ class ValueEmitter:
         code, source = self.code, node.data
         if isinstance(source, Table):
             return code.look_up(code.type_of(node.kind, False), source.values.tolist(), index, _most(node.args[0]))
-        at = self._buffer_word(source)
-        last = code.binary("sub", self.once("i32", at + 1), 1)
+        words, length = self._buffer(source)
+        last = code.binary("sub", length, 1)
         index = code.intrinsic("umin", index, code.widened(last) if lanes_of(index.type) else last)
-        return code.gather("i32", self.once("ptr", at), index)
+        return code.gather("i32", words, index)
 
     def _gather_row(self, node: Node, row: Row) -> None:
         code, source, element = self.code, node.data, self.code.type_of(node.kind, False)
@@ -132,19 +124,33 @@ class ValueEmitter:
             padded = [*source.values.tolist(), *[source.values[-1]] * ROW_WORDS]
             words, length = code.module.table(element, padded), i32(len(padded))
         else:
-            words, length = self.once("ptr", at := self._buffer_word(source)), self.once("i32", at + 1)
+            words, length = self._buffer(source)
         columns = read_rows(code, words, length, code.binary("add", self.operand(row.base), row.start), self.mask)
         self.values.update({each: code.cast("bitcast", columns[at], element) for each, at in row.places.items()})
 
-    def _buffer_word(self, buffer: Buffer) -> int:
-        resources = self.unit.resources
-        return resources.buffers.setdefault(buffer, resources.block_length)
+    def _buffer(self, buffer: Buffer) -> tuple[Operand, Operand]:
+        """Its address and length."""
+        at = self.resources.buffers.setdefault(buffer, self.resources.block_length)
+        if self.resources.is_of_library:
+            return Operand("ptr", f"%words{at}"), Operand("i32", f"%length{at}")
+        return self.once("ptr", at), self.once("i32", at + 1)
+
+    def _layout_number(self, layout: Layout) -> Operand:
+        number = self.resources.layouts.setdefault(layout, len(self.resources.layouts))
+        return Operand("i32", f"%layout{number}") if self.resources.is_of_library else i32(number)
+
+    def resource_args(self, needs: Resources) -> list[Operand]:
+        """Only a kernel knows where its buffers are and how it numbers its records, so it tells a library function."""
+        return [
+            *(part for each in needs.buffers for part in self._buffer(each)),
+            *map(self._layout_number, needs.layouts),
+        ]
 
     def _foreign(self, ask: Ask) -> None:
         """Calls the function for each active lane in turn, or once if all its arguments are uniform."""
         code, foreign = self.code, ask.service.static[0]
         assert isinstance(foreign, Foreign)
-        function = code.load("ptr", self.once("ptr", self._buffer_word(foreign.buffer)))
+        function = code.load("ptr", self._buffer(foreign.buffer)[0])
         varies, count = ask.results[0] in self.varying, len(ask.results) - 1
         args, written = [self.operand(arg, varies) for arg in ask.args], code.slot("float", max(1, count))
         slots = [code.slot(self._type(result)) for result in ask.results]
@@ -169,7 +175,7 @@ class ValueEmitter:
             self.values[result] = code.load(self._type(result), slot)
 
     def _array_base(self, array: LocalArray) -> Operand:
-        resources = self.unit.resources
+        resources = self.resources
         if array not in resources.arrays:
             resources.arrays[array] = resources.scratch_words
             resources.scratch_words += array.length * self.width
@@ -206,7 +212,7 @@ class ValueEmitter:
 
     def _record(self, node: Node) -> Operand:
         """With no room left it writes over the start of the tape's spare end, and makes the kernel pause."""
-        code, layouts = self.code, self.unit.resources.layouts
+        code = self.code
         layout = Layout.of(node, [arg in self.varying for arg in node.args], self.width)
         capacity, length = self.once("i64", Word.TAPE_CAPACITY), self._claim(Word.TAPE_LENGTH, layout.length)
         start = code.intrinsic("smin", length, capacity)
@@ -215,7 +221,7 @@ class ValueEmitter:
                 code.compare("sge", length, capacity), lambda: code.store(i64(-1), self.word(Word.FUEL), "volatile")
             )
         record = code.at(self.once("ptr", Word.TAPE), "i32", start)
-        code.store(i32(layouts.setdefault(layout, len(layouts))), record)
+        code.store(self._layout_number(layout), record)
         for place, arg in dict(zip(layout.fields, node.args, strict=True)).items():
             if isinstance(place, Field):
                 code.store(self.operand(arg), code.at(record, "i32", place.offset))

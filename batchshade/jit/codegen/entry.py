@@ -8,7 +8,7 @@ from typing import NamedTuple
 from batchshade.jit.codegen.abi import Resources, Signature, Storage, Word
 from batchshade.jit.codegen.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
 from batchshade.jit.codegen.emit import Emitter
-from batchshade.jit.codegen.emit_values import BLOCK, Unit
+from batchshade.jit.codegen.emit_values import BLOCK
 from batchshade.jit.codegen.instructions import Instructions
 from batchshade.jit.codegen.sections import finish_kernel
 from batchshade.jit.codegen.target import Target
@@ -22,12 +22,12 @@ ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u1": "i8",
 
 def emit_kernel(
     function: Function, signature: Signature, target: Target, width: int, emitter_type: type[Emitter] = Emitter
-) -> tuple[str, Resources]:
+) -> Emitter:
     """From a prepared function: its results are the outputs, the journal if it has one, and the question."""
-    resources = Resources(Word.FIRST_INPUT + 2 * (len(signature.inputs) + len(signature.outputs)))
-    unit = Unit(Module(target, width), resources)
-    _Entry(unit, function, signature, emitter_type).emit()
-    return unit.module.text(), resources
+    varying = varying_params(function, signature)
+    emitter = emitter_type(Module(target, width), Resources.for_kernel(signature), function, varying)
+    _Entry(emitter, signature).emit()
+    return emitter
 
 
 def varying_params(function: Function, signature: Signature) -> list[Node]:
@@ -68,10 +68,9 @@ class _Entry:
     Lanes past the last point repeat it, so a packet always starts with every lane on.
     """
 
-    def __init__(self, unit: Unit, function: Function, signature: Signature, emitter_type: type[Emitter]) -> None:
-        self.function, self.signature, self.width = function, signature, unit.module.width
-        varying = varying_params(function, signature)
-        self.varying, self.emitter = set(varying), emitter_type(unit, function, varying)
+    def __init__(self, emitter: Emitter, signature: Signature) -> None:
+        self.emitter, self.function, self.signature, self.width = emitter, emitter.function, signature, emitter.width
+        self.varying = set(varying_params(self.function, signature))
         self.code, self.once = self.emitter.code, self.emitter.once
         self.start, self.count = self.once("i64", Word.START), self.once("i64", Word.COUNT)
         self.indices = self.once("ptr", Word.INDICES)
@@ -203,10 +202,10 @@ class _Entry:
 
     def _commit(self) -> None:
         code, emitter = self.code, self.emitter
-        if emitter.unit.resources.layouts:
+        if emitter.resources.layouts:
             length, capacity = code.load("i64", emitter.word(Word.TAPE_LENGTH)), self.once("i64", Word.TAPE_CAPACITY)
             code.continue_if(code.compare("slt", length, capacity), emitter.pause, likely=True)
-        if emitter.unit.outlined:  # one of them may have given up
+        if emitter.may_give_up:
             emitter.pause_unless_fuelled()
         results, outputs = self.function.results, self.signature.outputs
         self._write_outputs([self._packet(result) for result in results[: len(outputs)]])

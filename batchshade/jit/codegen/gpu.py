@@ -12,7 +12,7 @@ from batchshade.errors import CompileError
 from batchshade.jit.codegen.abi import Resources, Signature, Word
 from batchshade.jit.codegen.code import Code, Module, Operand, i64
 from batchshade.jit.codegen.emit import Emitter
-from batchshade.jit.codegen.emit_values import BLOCK, Unit
+from batchshade.jit.codegen.emit_values import BLOCK
 from batchshade.jit.codegen.entry import ELEMENTS, converted, varying_params
 from batchshade.jit.codegen.instructions import Instructions
 from batchshade.jit.codegen.target import Target
@@ -74,8 +74,10 @@ class _Emitter(Emitter):
     instructions = _Instructions
     code: _Instructions
 
-    def __init__(self, unit: Unit, function: Function, varying_params: Sequence[Node]) -> None:
-        super().__init__(unit, function, varying_params)
+    def __init__(
+        self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
+    ) -> None:
+        super().__init__(module, resources, function, varying_params)
         self.uniform_words: dict[Node, int] = {}
         self._arrays: dict[LocalArray, Operand] = {}
 
@@ -132,11 +134,10 @@ class _Emitter(Emitter):
             code.either(code.compare("ne", handle, 0), add)
 
 
-def emit_threads(function: Function, signature: Signature, target: Target) -> tuple[str, Resources]:
+def emit_threads(function: Function, signature: Signature, target: Target, width: int) -> Emitter:
     """From a prepared function. Targets differ only in how a thread learns its number."""
-    resources = Resources(Word.FIRST_INPUT + 2 * (len(signature.inputs) + len(signature.outputs)))
-    module = Module(target, 1)
-    emitter = _Emitter(Unit(module, resources), function, [])
+    module = Module(target, width)
+    emitter = _Emitter(module, Resources.for_kernel(signature), function, [])
     _shade_a_point(emitter, signature)
     code, prologue = emitter.code, list[str]()
     if is_gpu(target):
@@ -150,7 +151,7 @@ def emit_threads(function: Function, signature: Signature, target: Target) -> tu
     else:
         code.finish(f"internal void @thread({BLOCK}, {_THREAD})", emitter.before, code.lines)
         _run_threads_in_turn(Code(module))
-    return module.text(), resources
+    return emitter
 
 
 def _shade_a_point(emitter: _Emitter, signature: Signature) -> None:
@@ -160,7 +161,7 @@ def _shade_a_point(emitter: _Emitter, signature: Signature) -> None:
     def address(word: int) -> Operand:
         return code.at(once("ptr", word), "i8", code.binary("mul", point, once("i64", word + 1)))
 
-    words = iter(range(Word.FIRST_INPUT, emitter.unit.resources.first_buffer, 2))
+    words = iter(range(Word.FIRST_INPUT, emitter.resources.first_buffer, 2))
     for param, storage, word in zip(function.params, signature.inputs, words, strict=False):
         if param in varying:
             value = code.load(ELEMENTS[storage.dtype], address(word)) if storage else point

@@ -78,6 +78,8 @@ class Instructions(Code):
             return self.binary(_SHIFTS[op], x, self.binary("and", args[1], 31))
         if op in _COMPARISONS:
             return self.truth(self.compare(_COMPARISONS[op][not is_float], *args))
+        if op == "fma" and self.module.target.lacks_fma:
+            return self._fma_through_doubles(*args)
         if is_float and op in _FLOAT_INTRINSICS:
             return self.intrinsic(_FLOAT_INTRINSICS[op], *args)
         match op:
@@ -114,6 +116,21 @@ class Instructions(Code):
         if op == "rem":
             return self.binary("sub", a, self.binary("mul", quotient, safe))
         return self.select(special, self.select(by_zero, zero, self.binary("sub", zero, a)), quotient)
+
+    def _fma_through_doubles(self, *args: Operand) -> Operand:
+        """As `lanes.primitives` does it: the product is exact, and the sum is rounded to an odd double.
+
+        LLVM would call the C library for each lane, which takes a hundred times as long as the instruction.
+        """
+        a, b, c = (self.cast("fpext", each, "double") for each in args)
+        total = self.binary("fadd", product := self.binary("fmul", a, b), c)
+        part = self.binary("fsub", total, product)
+        lost_of_product = self.binary("fsub", product, self.binary("fsub", total, part))
+        lost = self.binary("fadd", lost_of_product, self.binary("fsub", c, part))
+        bits, is_inexact = self.cast("bitcast", total, "i64"), self.compare("one", lost, 0)
+        signs_differ = self.binary("lshr", self.binary("xor", bits, self.cast("bitcast", lost, "i64")), 63)
+        odd = self.binary("or", self.binary("sub", bits, signs_differ), 1)
+        return self.cast("fptrunc", self.cast("bitcast", self.select(is_inexact, odd, bits), "double"), "float")
 
     def _to_int(self, x: Operand) -> Operand:
         lanes, target = lanes_of(x.type), self.module.target

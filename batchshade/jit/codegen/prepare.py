@@ -4,18 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
-from batchshade.jit.codegen.answer_tables import recalled
+from batchshade.jit.codegen.answer_tables import looked_up
 from batchshade.lanes.builder import Builder
-from batchshade.lanes.graph import ZERO, Ask, Call, Function, Node, function_size, walk
+from batchshade.lanes.graph import ZERO, Ask, Call, Function, Node, function_size, kept_with_function, walk
 from batchshade.lanes.host import Depends, Service
 from batchshade.lanes.rewrite import Rewriter
 from batchshade.lanes.values import building
+from batchshade.optimize.interleave import interleave
+from batchshade.optimize.predicate import predicate
 from batchshade.optimize.simplify import simplify
+from batchshade.uniformity.analysis import Uniformity
 
-ALWAYS_INLINED = 16  # statements; a call costs about as much
-INLINING_BUDGET = 500  # statements added by repeating a function's body; each takes LLVM about 0.1 ms
+# In statements. A call costs about as much as the first, and LLVM takes about 0.1 ms over each.
+ALWAYS_INLINED = 16
+NEVER_INLINED = 150
+INLINING_BUDGET = 500  # that repeating the bodies of functions between those may add
 
 
 class Question(NamedTuple):
@@ -24,41 +31,55 @@ class Question(NamedTuple):
     service: Service
 
 
-def prepare(function: Function) -> Function:
+def prepare(source: Function, varies: Sequence[bool], *, is_wide: bool) -> Function:
     """It gains a last result: 0 for a lane that finished, or the handle of the question that stopped it."""
-    return _Plan(function).prepared(function)
+    # Its inputs are plain parameters during the rewrites, so that they keep their order.
+    function = replace(source, bindings=None)
+    with building(Builder()) as builder:
+        function = simplify(_Preparer(builder, function, _to_link(function)).copy(), INLINING_BUDGET)
+    function = predicate(function, Uniformity(function, compress(function.params, varies)).varying)
+    return replace(interleave(function) if is_wide else function, bindings=source.bindings)
 
 
-class _Plan:
-    def __init__(self, top: Function) -> None:
-        self._prepared: dict[Function, Function] = {}
-        self.outlined: set[Function] = set()
-        calls = Counter(each.function for each in walk(top.body) if isinstance(each, Call))
-        budget = INLINING_BUDGET
-        while calls:
-            # The largest first, as its callees are called more often once it is inlined.
-            callee = max(calls, key=function_size)
-            count, own = calls.pop(callee), list(walk(callee.body))
-            repeated = (count - 1) * function_size(callee)
-            if repeated > budget and function_size(callee) > ALWAYS_INLINED:
-                self.outlined.add(callee)
-                count = 1
-            budget -= (count - 1) * len(own)
-            for each in own:
-                if isinstance(each, Call):
-                    calls[each.function] += count
+def _to_link(top: Function) -> set[Function]:
+    """The functions that are not worth inlining."""
+    calls = Counter(each.function for each in walk(top.body) if isinstance(each, Call))
+    linked, budget = set[Function](), INLINING_BUDGET
+    while calls:
+        # The largest first, as its callees are called more often once it is inlined.
+        callee = max(calls, key=function_size)
+        count, size = calls.pop(callee), function_size(callee)
+        if size > NEVER_INLINED or ((count - 1) * size > budget and size > ALWAYS_INLINED):
+            linked.add(callee)
+            continue
+        own = list(walk(callee.body))
+        budget -= (count - 1) * len(own)
+        for each in own:
+            if isinstance(each, Call):
+                calls[each.function] += count
+    return linked
 
-    def prepared(self, function: Function) -> Function:
-        if function not in self._prepared:
-            with building(Builder(is_program=function.bindings is not None)) as builder:
-                self._prepared[function] = simplify(_Preparer(builder, function, self).copy(), INLINING_BUDGET)
-        return self._prepared[function]
+
+@kept_with_function
+def _linked(function: Function) -> Function:
+    return replace(function, results=(*function.results, ZERO["i"]), linked=function)
+
+
+@kept_with_function
+def _may_stop(function: Function) -> bool:
+    return any(
+        _may_stop(each.function) if isinstance(each, Call) else each.service.depends is not Depends.FOREIGN
+        for each in walk(function.body)
+        if isinstance(each, Call | Ask)
+    )
 
 
 class _Preparer(Rewriter):
-    def __init__(self, builder: Builder, function: Function, plan: _Plan, outer: _Preparer | None = None) -> None:
+    def __init__(
+        self, builder: Builder, function: Function, linked: set[Function], outer: _Preparer | None = None
+    ) -> None:
         super().__init__(builder, function, keep_origins=outer is None)
-        self.plan = plan
+        self.linked = linked
         self.top: _Preparer = outer.top if outer else self
 
     def inline(self, args: Sequence[Node]) -> list[Node]:
@@ -74,11 +95,10 @@ class _Preparer(Rewriter):
         return node if node.op == "note" else super().node(node, args)
 
     def call(self, function: Function, args: list[Node]) -> Sequence[Node]:
-        if function not in self.plan.outlined:
-            return _Preparer(self.builder, function, self.plan, self).inline(args)
-        callee = self.plan.prepared(function)
-        *results, question = self.builder.call(callee, args)
-        if callee.results[-1] is not ZERO["i"]:
+        if function not in self.linked:
+            return _Preparer(self.builder, function, self.linked, self).inline(args)
+        *results, question = self.builder.call(_linked(function), args)
+        if _may_stop(function):
             self.builder.when(self.builder.apply("ne", question, ZERO["i"]), lambda: self._stop(question))
         return results
 
@@ -91,7 +111,7 @@ class _Preparer(Rewriter):
         if ask.service.depends is Depends.MISS:
             stop()
             return [ZERO[kind] for kind in ask.service.results]
-        return recalled(ask.service, args, stop)
+        return looked_up(ask.service, args, stop)
 
     def _stop(self, question: Node) -> None:
         self.builder.jump(self.top.end, [*(ZERO[result.kind] for result in self.top.function.results), question])

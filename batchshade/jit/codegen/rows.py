@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from batchshade.jit.codegen.code import Operand, i32, vector
+from batchshade.jit.codegen.code import Module, Operand, i32, vector
 from batchshade.jit.codegen.instructions import Instructions
+from batchshade.jit.codegen.target import Target
 from batchshade.lanes.graph import Compound, Node, Statement, walk
 
 ROW_WORDS = 4
@@ -47,14 +49,17 @@ def rows_in(body: Sequence[Statement]) -> dict[Node, Row]:
 def read_rows(code: Instructions, words: Operand, length: Operand, index: Operand, mask: Operand) -> list[Operand]:
     """For each place in a row, what a gather of that word would give. It is a call, as LLVM is slow to compile it."""
     args = words, length, index, mask, (columns := code.slot(index.type, ROW_WORDS))
-    if not code.module.reads_rows:
-        code.module.reads_rows = True
-        callee, params = Instructions(code.module), [Operand(arg.type, f"%a{at}") for at, arg in enumerate(args)]
-        _read_into(callee, *params)
-        callee.do("ret void")
-        callee.finish(f"internal fastcc void @rows({', '.join(map(str, params))})", callee.lines)
-    code.do(f"call fastcc void @rows({', '.join(map(str, args))})")
+    code.call_library(_row_reader(code.module.target, code.module.width, *(arg.type for arg in args)), "i32", *args)
     return [code.load(index.type, code.at(columns, index.type, place)) for place in range(ROW_WORDS)]
+
+
+@functools.cache
+def _row_reader(target: Target, width: int, *types: str) -> Module:
+    code, params = Instructions(Module(target, width)), [Operand(type_, f"%a{at}") for at, type_ in enumerate(types)]
+    _read_into(code, *params)
+    code.do("ret i32 0")
+    code.finish(f"fastcc i32 @library({', '.join(map(str, params))})", code.lines)
+    return code.module.as_library()
 
 
 def _read_into(

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from batchshade.jit.codegen.abi import Resources, Word
+from batchshade.jit.codegen.abi import Signature, Word
 from batchshade.jit.codegen.code import Operand, i32, lanes_of, numbers
 from batchshade.jit.codegen.emit import Emitter
 from batchshade.jit.codegen.entry import emit_kernel
-from batchshade.jit.compile.kernel import Kernel
-from batchshade.lanes.graph import Node, walk
+from batchshade.jit.codegen.target import Target
+from batchshade.lanes.graph import Function, Node, walk
 from batchshade.lanes.host import Buffer
 
 _LINE_WORDS, _AHEAD = 16, 32
@@ -29,12 +29,12 @@ class Patterned(Buffer):
 
 class _Emitter(Emitter):
     def body(self) -> bool:
-        if self.width == 1 or self.mask is not self.all_on:  # one lane gains nothing; the other is outlined
+        if self.width == 1 or self.resources.is_of_library:
             return super().body()
         code, function = self.code, self.function
         used = {arg for statement in walk(function.body) for arg in statement.args}.union(function.results)
         streams = [at for at, param in enumerate(function.params) if param in used]
-        streams += range(len(function.params), (self.unit.resources.first_buffer - Word.FIRST_INPUT) // 2)
+        streams += range(len(function.params), (self.resources.first_buffer - Word.FIRST_INPUT) // 2)
         done = code.load("i64", self.word(Word.DONE))
 
         def prefetch_all() -> None:
@@ -52,9 +52,9 @@ class _Emitter(Emitter):
         code, source, index = self.code, node.data, self.operand(node.args[0])
         if not isinstance(source, Patterned) or not lanes_of(index.type):
             return super()._gather(node)
-        at, first, result = self._buffer_word(source), code.lane(index, i32(0)), code.slot(index.type)
-        last = code.binary("sub", self.once("i32", at + 1), self.width if source.step else 1)
-        place = code.at(self.once("ptr", at), "i32", code.intrinsic("umin", first, last))
+        (words, length), first, result = self._buffer(source), code.lane(index, i32(0)), code.slot(index.type)
+        last = code.binary("sub", length, self.width if source.step else 1)
+        place = code.at(words, "i32", code.intrinsic("umin", first, last))
         if source.step:
             self._prefetch(place)
         if source.is_sure:
@@ -72,6 +72,5 @@ class _Emitter(Emitter):
         return code.load(index.type, result)
 
 
-class PatternedKernel(Kernel):
-    def emit(self) -> tuple[str, Resources]:
-        return emit_kernel(self.function, self.signature, self.target, self.width, _Emitter)
+def emit_streaming(function: Function, signature: Signature, target: Target, width: int) -> Emitter:
+    return emit_kernel(function, signature, target, width, _Emitter)

@@ -7,6 +7,7 @@ from batchshade.lanes.builder import LOCAL_MEMORY_OPS
 from batchshade.lanes.graph import Call, Function, Loop, Node, function_size, walk
 from batchshade.optimize.interleave import idle_cycles
 
+WIDTHS = (1, 4, 8, 16, 32, 64)
 _MAX_WIDENED = 1000  # statements, as twice the lanes take LLVM twice the time
 _MIN_IDLE_CYCLES = 15  # a round; with fewer, the lanes that wait for a wider packet to finish cost more
 _WIDEST = 32

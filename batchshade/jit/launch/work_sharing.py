@@ -6,17 +6,19 @@ memory its core may still hold, and then from those of the others.
 
 from __future__ import annotations
 
+import functools
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
 from batchshade.jit.codegen.abi import ENDLESS_FUEL, Word, address_of
-from batchshade.jit.compile.kernel import Kernel
-from batchshade.jit.compile.native import written_by_hand
+from batchshade.jit.codegen.routine_values import Longs, address, atomic_add, atomic_read, call, view
+from batchshade.jit.compile.kernel import Kernel, fields_of
+from batchshade.jit.compile.machine_code import Routine
 from batchshade.runflags import Piece
 from batchshade.runtime.host import Host
-from batchshade.support.threads import Task, cancel_or_wait_for
+from batchshade.support.threads import run_together
 
 _CHUNKS_A_STRETCH = 32
 _LINE_WORDS = 16  # two cache lines, as processors fetch them in pairs
@@ -37,106 +39,59 @@ class _Seat(IntEnum):
     BLOCK = _LINE_WORDS
 
 
-# Gives 1 once every point is finished. After a pause it goes on with the chunk that it had.
-_TEXT = f"""
-define i32 @kernel(ptr %seat) nounwind {{
-entry:
-  %code.at = getelementptr i64, ptr %seat, i64 {_Seat.CODE:d}
-  %chunk.at = getelementptr i64, ptr %seat, i64 {_Seat.CHUNK:d}
-  %left.at = getelementptr i64, ptr %seat, i64 {_Seat.LEFT:d}
-  %spins.at = getelementptr i64, ptr %seat, i64 {_Seat.SPINS:d}
-  %taken.at = getelementptr i64, ptr %seat, i64 {_Seat.TAKEN:d}
-  %block = getelementptr i64, ptr %seat, i64 {_Seat.BLOCK:d}
-  %count.at = getelementptr i64, ptr %block, i64 {Word.COUNT:d}
-  %done.at = getelementptr i64, ptr %block, i64 {Word.DONE:d}
-  %fuel.at = getelementptr i64, ptr %block, i64 {Word.FUEL:d}
-  %code = load ptr, ptr %code.at
-  %chunk = load i64, ptr %chunk.at
-  %left = load ptr, ptr %left.at
-  %spins = load i64, ptr %spins.at
-  %resumed = load i64, ptr %taken.at
-  %is_new = icmp eq i64 %resumed, 0
-  br i1 %is_new, label %claim, label %shade
-claim:
-  %owner = phi ptr [%seat, %entry], [%from, %finished], [%neighbour, %move]
-  %first = atomicrmw add ptr %owner, i64 %chunk monotonic
-  %end.at = getelementptr i64, ptr %owner, i64 {_Seat.END:d}
-  %end = load i64, ptr %end.at
-  %is_got = icmp slt i64 %first, %end
-  br i1 %is_got, label %take, label %move
-move:
-  %neighbour.at = getelementptr i64, ptr %owner, i64 {_Seat.NEIGHBOUR:d}
-  %neighbour = load ptr, ptr %neighbour.at
-  %is_round = icmp eq ptr %neighbour, %seat
-  br i1 %is_round, label %wait, label %claim
-take:
-  %rest = sub i64 %end, %first
-  %length = call i64 @llvm.smin.i64(i64 %rest, i64 %chunk)
-  %stop = add i64 %first, %length
-  store i64 %first, ptr %done.at
-  store i64 %stop, ptr %count.at
-  store i64 %length, ptr %taken.at
-  br label %shade
-shade:
-  %from = phi ptr [%seat, %entry], [%owner, %take]
-  call i32 %code(ptr %block)
-  %done = load i64, ptr %done.at
-  %count = load i64, ptr %count.at
-  %is_paused = icmp slt i64 %done, %count
-  br i1 %is_paused, label %unfinished, label %finished
-finished:
-  %taken = load i64, ptr %taken.at
-  store i64 0, ptr %taken.at
-  atomicrmw sub ptr %left, i64 %taken release
-  %fuel = load volatile i64, ptr %fuel.at
-  %is_stopped = icmp slt i64 %fuel, 0
-  br i1 %is_stopped, label %unfinished, label %claim
-wait:
-  %spun = phi i64 [0, %move], [%spun.next, %spin]
-  %points = load atomic i64, ptr %left acquire, align 8
-  %is_all_done = icmp eq i64 %points, 0
-  br i1 %is_all_done, label %all_done, label %spin
-spin:
-  %spun.next = add i64 %spun, 1
-  %is_patient = icmp slt i64 %spun, %spins
-  br i1 %is_patient, label %wait, label %unfinished
-all_done:
-  ret i32 1
-unfinished:
-  ret i32 0
-}}
-"""
+@Routine
+def take_chunks(seat: Longs) -> int:
+    """Whether every point is finished. After a pause it goes on with the chunk that it had."""
+    block, left, owner = seat[_Seat.BLOCK :], view(Longs, seat[_Seat.LEFT]), seat
+    while True:
+        if not seat[_Seat.TAKEN]:
+            first = atomic_add(owner[_Seat.NEXT :], seat[_Seat.CHUNK])
+            if first >= owner[_Seat.END]:
+                owner = view(Longs, owner[_Seat.NEIGHBOUR])
+                if address(owner) == address(seat):
+                    break
+                continue
+            block[Word.DONE], block[Word.COUNT] = first, min(first + seat[_Seat.CHUNK], owner[_Seat.END])
+            seat[_Seat.TAKEN] = block[Word.COUNT] - first
+        call(seat[_Seat.CODE], block)
+        if block[Word.DONE] < block[Word.COUNT]:
+            return 0
+        atomic_add(left, -seat[_Seat.TAKEN])
+        seat[_Seat.TAKEN] = 0
+        if block[Word.FUEL] < 0:
+            return 0
+    spins = seat[_Seat.SPINS]
+    while spins and atomic_read(left):
+        spins -= 1
+    return not atomic_read(left)
 
 
-def run_together(kernel: Kernel, fields: list[Any], piece: Piece, threads: int, host: Host, arrays: object) -> None:
-    """`arrays` are kept alive for as long as any thread may use the block."""
-    code = written_by_hand(_TEXT)
+def share_out(kernel: Kernel, arrays: tuple[Any, Any], piece: Piece, threads: int, host: Host) -> None:
+    """`arrays` are the inputs and the outputs."""
     length = _Seat.BLOCK + kernel.resources.block_length + _LINE_WORDS
     seats = np.zeros((threads + 1, length), np.int64)  # the last holds the number of points left
     first, stride, stretch = address_of(seats), 8 * length, -(-piece.count // threads) + 63 & ~63
     chunk, seats[threads, 0] = stretch // _CHUNKS_A_STRETCH + 64 & ~63, piece.count
-    seats[:threads, _Seat.BLOCK : -_LINE_WORDS] = np.frombuffer(kernel.block(fields, piece), np.int64)
+    seats[:threads, _Seat.BLOCK : -_LINE_WORDS] = np.frombuffer(kernel.block(fields_of(*arrays), piece), np.int64)
     for seat in range(threads):
         own = seat * stretch, min((seat + 1) * stretch, piece.count), first + (seat + 1) % threads * stride
-        seats[seat, : _Seat.TAKEN] = *own, kernel.native.address, chunk, first + threads * stride, _SPINS * (not seat)
+        seats[seat, : _Seat.TAKEN] = *own, kernel.code.address, chunk, first + threads * stride, _SPINS * (not seat)
+    fuels = seats[:threads, _Seat.BLOCK + Word.FUEL]
+    fuels[1:] = ENDLESS_FUEL
 
     def work(seat: int, _kept: object = (kernel, piece, arrays)) -> int:
-        return int(code.call(address_of(seats) + seat * stride))
+        return take_chunks(seats[seat])
 
-    fuels = seats[:threads, _Seat.BLOCK + Word.FUEL]
-    fuels[1:], tasks = ENDLESS_FUEL, [Task(work, seat) for seat in range(1, threads)]
-    try:
-        for task in tasks:
-            task.start()
+    def stop() -> None:
+        seats[:threads, _Seat.END], fuels[:] = 0, -1
+
+    def work_here() -> bool:
         if work(0):
-            return
+            return True
         # Another thread takes over this seat, so that this one can notice Ctrl-C and the timeout.
         fuels[0] = ENDLESS_FUEL
-        tasks.append(Task(work, 0))
-        tasks[-1].start()
-        for task in tasks:
-            task.result(host.check_deadline)
-    except BaseException:
-        seats[:threads, _Seat.END], fuels[:] = 0, -1
-        cancel_or_wait_for(tasks, lambda: fuels.fill(-1))  # the kernel counts fuel down, so a write may be lost
-        raise
+        run_together([lambda: work(0)], stop, host.check_deadline)
+        return False
+
+    others = [functools.partial(work, seat) for seat in range(1, threads)]
+    run_together(others, stop, host.check_deadline, meanwhile=work_here)

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from batchshade.errors import InputError, PieceTooLargeError
+from batchshade.jit.codegen.code import Module
 from batchshade.jit.codegen.target import Target
 
 DEFAULT_STREAM = 1  # the legacy default stream, to the driver and to DLPack alike
@@ -52,7 +53,7 @@ class Device(ABC):
     def clear(self, address: int, size: int, stream: int) -> None: ...
 
     @abstractmethod
-    def load(self, text: str) -> Any:
+    def load(self, module: Module) -> Any:
         """From LLVM IR, what `launch` takes. The code is unloaded when that is dropped."""
 
     @abstractmethod

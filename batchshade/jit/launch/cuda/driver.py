@@ -8,14 +8,15 @@ import time
 import weakref
 from typing import Any
 
-import llvmlite
 from numpy.typing import NDArray
 
 from batchshade.errors import ShadeError
 from batchshade.jit.codegen.abi import address_of
+from batchshade.jit.codegen.code import Module
 from batchshade.jit.codegen.gpu import THREADS_A_BLOCK, gpu_target
 from batchshade.jit.compile import cache
-from batchshade.jit.compile.native import generate
+from batchshade.jit.compile.helpers import generate
+from batchshade.jit.compile.machine_code import key_of_code
 from batchshade.jit.launch.cuda.device import Device, OutOfDeviceMemoryError
 
 # The driver compiles PTX for any later GPU, so one kernel and one cache entry serve them all.
@@ -102,13 +103,13 @@ class Gpu(Device):
     def clear(self, address: int, size: int, stream: int) -> None:
         self._call("cuMemsetD8Async", address, 0, size, stream)
 
-    def load(self, text: str) -> _Code:
-        key = cache.key_of(text, self.target.cpu, llvmlite.__version__)
+    def load(self, module: Module) -> _Code:
+        key = key_of_code(text := module.whole_text(), self.target)
         if (ptx := cache.read(key)) is None:
-            cache.write(key, ptx := generate(text, self.target, assembly=True).encode())
-        module = self._call("cuModuleLoadData", ptx + b"\0")
-        code = _Code(self._call("cuModuleGetFunction", module, b"kernel"))
-        weakref.finalize(code, self._release, "cuModuleUnload", module).atexit = False
+            cache.write(key, ptx := generate(text, self.target, assembly=True))
+        loaded = self._call("cuModuleLoadData", ptx + b"\0")
+        code = _Code(self._call("cuModuleGetFunction", loaded, b"kernel"))
+        weakref.finalize(code, self._release, "cuModuleUnload", loaded).atexit = False
         return code
 
     def launch(self, code: _Code, threads: int, block: int, stream: int) -> None:

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.jit.codegen.abi import address_of
+from batchshade.jit.codegen.code import Module
 from batchshade.jit.codegen.target import host_target
-from batchshade.jit.compile.native import NativeCode
+from batchshade.jit.compile.machine_code import MachineCode
 from batchshade.jit.launch.cuda.device import Device, OutOfDeviceMemoryError
+from batchshade.support.threads import Task
 
 _GARBAGE = 0xA5
 
@@ -24,7 +26,7 @@ class Emulator(Device):
         super().__init__()
         self.size, self.target, self.ordinal = size, host_target(), 0
         self.allocations: dict[int, NDArray[np.uint8]] = {}
-        self._finished: dict[int, threading.Event] = {}
+        self._running: dict[int, Task[int]] = {}
 
     def allocate(self, size: int) -> int:
         if size + sum(map(len, list(self.allocations.values()))) > self.size:
@@ -60,26 +62,14 @@ class Emulator(Device):
     def clear(self, address: int, size: int, stream: int) -> None:
         ctypes.memset(self._own(address, size, stream), 0, size)
 
-    def load(self, text: str) -> NativeCode:
-        code = NativeCode(text, self.target)
-        code.load()
-        return code
+    def load(self, module: Module) -> MachineCode:
+        return MachineCode(module).load()
 
-    def launch(self, code: NativeCode, threads: int, block: int, stream: int) -> None:
-        before, finished = self._finished.get(stream), threading.Event()
-
-        def run() -> None:
-            if before:
-                before.wait()
-            code.call(block)
-            finished.set()
-
-        self._own(block, 1)
-        self._finished[stream] = finished
-        threading.Thread(target=run, daemon=True).start()
+    def launch(self, code: MachineCode, threads: int, block: int, stream: int) -> None:
+        self._running[stream] = Task(code.call, self._own(block, 1, stream)).start()
 
     def finishes_within(self, seconds: float, stream: int) -> bool:
-        return stream not in self._finished or self._finished[stream].wait(seconds)
+        return stream not in self._running or self._running[stream].finishes_within(seconds)
 
     def upload_at_once(self, address: int, array: NDArray[Any]) -> None:
         ctypes.memmove(self._own(address, array.nbytes), address_of(array), array.nbytes)

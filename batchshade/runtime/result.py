@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from batchshade.errors import UnknownNameError, did_you_mean
 from batchshade.lower import Output
-from batchshade.runflags import Piece
+from batchshade.runflags import Piece, Runflags
 from batchshade.runtime.closure_tables import ClosureTables, Roots
 from batchshade.runtime.journal import Log
 from batchshade.runtime.renderer import Renderer
-from batchshade.runtime.tape import Tape
-from batchshade.stdlib.interning import Held, texts_of
+from batchshade.runtime.tape import Tape, given_as_out
+from batchshade.stdlib.interning import Held, hold, texts_of
 from batchshade.support.displayed import Displayed
 from batchshade.uniformity.statistics import Statistics
 
@@ -50,6 +50,8 @@ class Result(Named[Any], Displayed):
     """
 
     _complaint = "the result has no output"
+    _is_spent = False
+    kept_strings: Sequence[Held] = ()
 
     def __init__(
         self,
@@ -75,6 +77,8 @@ class Result(Named[Any], Displayed):
             return array
         if name not in self._decoded:
             base = next(output.type.base for output in self.outputs if output.name == name)
+            if self._is_spent and base != "int":
+                raise given_as_out()
             if base == "closure":
                 self._decoded[name] = self._tables(array) if array.ndim == 1 else list(map(self._tables, array.T))
             else:
@@ -84,16 +88,28 @@ class Result(Named[Any], Displayed):
     def __repr__(self) -> str:
         return f"<Result of {', '.join(f'{output.type} {output.name}' for output in self.outputs)}>"
 
-    def release_tapes(self) -> list[NDArray[np.int32]]:
-        """Give up the memory that holds the closures, for another result to use."""
-        memory = [tape.words for _, tape in reversed(self.tapes) if tape.length > 1]
-        self.tapes.clear()
-        return memory
+    def take_over(self, earlier: Result, flags: Runflags) -> list[NDArray[np.int32]]:
+        """The rows that are off keep their strings and closures. Gives the memory of the tapes that are not needed."""
+        shared = [name for name, array in self.arrays.items() if array is earlier.arrays.get(name)]
+        bases = {output.type.base for output in self.outputs if output.name in shared}
+        tapes, spare, earlier._is_spent = earlier.tapes.copy(), [], True
+        earlier.tapes.clear()
+        if "string" in bases and not flags.all_on:
+            self.kept_strings = [hold(self.arrays[name]) for name, type_ in self.outputs if type_.base == "string"]
+        for piece, tape in reversed(tapes):
+            left = () if flags.all_on or "closure" not in bases else piece.points[~flags.are_on(piece.points)]
+            if len(left):
+                self.tapes.insert(0, (Piece(0, len(left), np.sort(left)), tape))
+            elif tape.length > 1:
+                spare.append(tape.release())
+        return spare
 
     def _tables(self, handles: NDArray[np.int32]) -> ClosureTables:
-        tapes = self.tapes
+        tapes, count = self.tapes, len(self.tapes)
 
-        def roots() -> list[Roots]:
+        def outermost() -> list[Roots]:
+            if len(tapes) < count:  # `take_over` has emptied the list
+                raise given_as_out()
             return [Roots.outermost(tape, handles[piece.key], piece.points) for piece, tape in tapes]
 
-        return ClosureTables(roots, self.renderer.closures, self.strings)
+        return ClosureTables(outermost, self.renderer.closures, self.strings)

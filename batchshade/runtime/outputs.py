@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.result import Result
 from batchshade.errors import InputError, did_you_mean
 from batchshade.lower import Output
 from batchshade.runtime.columns import shape_of
+from batchshade.runtime.result import Result
 
 
 def output_arrays(

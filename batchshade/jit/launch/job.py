@@ -12,24 +12,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.outputs import as_rows
-from batchshade.api.result import Result
-from batchshade.api.variant import Variant
-from batchshade.errors import PieceTooLargeError
-from batchshade.jit.compile.kernel import Kernel, readable, signature_of
-from batchshade.jit.launch import library_calls as library
-from batchshade.jit.launch import work_sharing as team
+from batchshade.jit.compile.kernel import Kernel, fields_of, readable, signature_of
+from batchshade.jit.compile.variant import Variant
+from batchshade.jit.launch.bound import BoundKernel, in_pieces_that_fit
+from batchshade.jit.launch.library_calls import accelerated
 from batchshade.jit.launch.scan import scanned
+from batchshade.jit.launch.work_sharing import share_out, take_chunks
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import NestingTracker, Piece, Runflags
 from batchshade.runflags.flags import indices_in
+from batchshade.runtime.batch import MAX_POINTS
 from batchshade.runtime.host import Host
 from batchshade.runtime.interpreter import Interpreter
 from batchshade.runtime.journal import Line, compile_log, read_journal
+from batchshade.runtime.outputs import as_rows
+from batchshade.runtime.result import Result
 from batchshade.runtime.tape import Tape
 from batchshade.support.recursion import deep_recursion
-from batchshade.support.threads import Task, cancel_or_wait_for
+from batchshade.support.threads import run_together
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
@@ -51,72 +52,57 @@ class Job:
         self.variant, self.host, self.flags, self.result = variant, host, flags, result
         self.engine, self.policy, self.spare = engine, policy, spare
         self.outputs = [as_rows(name, array) for name, array in result.arrays.items()]
-        self.given = host.inputs(variant.questions)
-        self.inputs = readable(self.given, variant.kinds)
+        self.inputs = readable(host.inputs(variant.questions), variant.kinds)
         self.signature = signature_of(self.inputs, self.outputs, has_journal=True)
         self.left, result.strings = flags.on, host.strings
         self.lines: list[tuple[int, list[Line]]] = []
         self._lock = threading.Lock()
 
-    def separate_inputs_from_outputs(self) -> None:
-        """A point that runs again must not read what it wrote."""
-        self.inputs = [
-            column.copy()
-            if is_varying(column) and any(np.may_share_memory(column, o) for o in self.outputs)
-            else column
-            for column in self.inputs
-        ]
+    def may_read_its_outputs(self) -> bool:
+        """A question about a point may be answered from any array, and at any time."""
+        read = [*filter(is_varying, self.inputs), *self.flags.arrays, *self.host.renderer.textures.arrays_in_use()]
+        overlaps = (np.may_share_memory(array, output) for array in read for output in self.outputs)
+        return self.variant.asks_about_points or any(overlaps)
+
+    def run_apart_from_outputs(self, threads: int) -> None:
+        """No point may read what another has written, or what it wrote itself before it had to run again."""
+        outputs, pieces = self.outputs, list(self.flags.pieces(MAX_POINTS))
+        keys = [piece.key if piece.indices is None else piece.indices.copy() for piece in pieces]
+        self.outputs = [np.empty(each.shape, each.dtype) for each in outputs]
         self.signature = signature_of(self.inputs, self.outputs, has_journal=True)
+        self.run(threads)
+        for key, (output, own) in itertools.product(keys, zip(outputs, self.outputs, strict=True)):
+            output[key] = own[key]
 
     def run(self, threads: int) -> None:
         if self.engine == "jit":
             self.variant.kernel(self.signature, self.host.check_deadline)
         elif self.engine == "auto" and not self.kernel():
-            self.variant.consider_promotion(self.signature, self.flags.on * self.variant.least_seconds_a_point)
-        threads = min(threads, self.flags.on // MIN_SHARE, _MAX_THREADS)
-        if threads > 1 and (kernel := self.kernel()) and kernel.is_self_contained and not self.result.stats:
-            self._run_as_a_team(kernel, threads)
-        elif threads > 1:
-            self._run_in_parallel(threads)
+            self.variant.consider(self.signature, self.flags.on * self.variant.least_seconds_a_point)
+        threads, kernel = min(threads, self.flags.on // MIN_SHARE, _MAX_THREADS), self.kernel()
+        if threads > 1 and kernel and kernel.is_self_contained and not self.result.stats and take_chunks.is_ready():
+            self.result.engine = "jit"
+            for piece in self.flags.pieces(threads * kernel.piece_size, scanned):
+                self.host.check_deadline()
+                share_out(kernel, (self.inputs, self.outputs), piece, threads, self.host)
         else:
-            for piece in self._pieces(1):
-                self._shade(piece)
+            self._shade_pieces(threads)
         if self.lines:
             in_order = (line for _, lines in sorted(self.lines, key=lambda entry: entry[0]) for line in lines)
             self.result.log = compile_log(in_order, self.host.renderer)
 
-    def _run_as_a_team(self, kernel: Kernel, threads: int) -> None:
-        fields, self.result.engine = kernel.fields(self.inputs, self.outputs), "jit"
-        for piece in self.flags.pieces(threads * kernel.piece_size, scanned):
-            self.host.check_deadline()
-            team.run_together(kernel, fields, piece, threads, self.host, (self.inputs, self.outputs))
-
-    def _run_in_parallel(self, threads: int) -> None:
-        pieces, failures = self._pieces(threads), list[BaseException]()
+    def _shade_pieces(self, threads: int) -> None:
+        pieces = self._pieces(threads)
 
         def work() -> None:
-            try:
-                while True:
-                    with self._lock:
-                        piece = next(pieces, None)
-                    if piece is None:
-                        return
-                    self._shade(piece)
-            except BaseException as failure:
-                failures.append(failure)
-                self.host.cancelled = True
+            while True:
+                with self._lock:
+                    piece = next(pieces, None)
+                if piece is None:
+                    return
+                in_pieces_that_fit(self._shade, piece)
 
-        helpers = [Task(work) for _ in range(threads - 1)]
-        try:
-            for helper in helpers:
-                helper.start()
-            work()
-            cancel_or_wait_for(helpers)
-        except BaseException:
-            self.host.cancelled = True
-            raise
-        if failures:
-            raise failures[0]
+        run_together([work] * (threads - 1), lambda: setattr(self.host, "cancelled", True), meanwhile=work)
 
     def _pieces(self, threads: int) -> Iterator[Piece]:
         for stretch in self.flags.pieces(1 << 20, scanned if self.kernel() else indices_in):
@@ -133,29 +119,28 @@ class Job:
         return None if self.engine == "interp" else self.variant.ready.get(self.signature)
 
     def _shade(self, piece: Piece) -> None:
-        try:
-            self._shade_whole(piece)
-            return
-        except PieceTooLargeError:
-            if piece.count == 1:
-                raise
-        # One point first: if that is too much, there is no need to find out by halves.
-        for start, stop in itertools.pairwise(sorted({0, 1, piece.count // 2, piece.count})):
-            self._shade(piece.part(start, stop))
-
-    def _shade_whole(self, piece: Piece) -> None:
         self.host.check_deadline()
         kernel, started = self.kernel(), time.perf_counter()
         statistics = None if self.result.stats is None else Statistics(active_points=piece.count)
         with self.host.renderer.textures.lease():
-            tape, journals = self._launch(kernel, piece, statistics) if kernel else self._interpret(piece, statistics)
+            if kernel:
+                bound = self._launch(kernel, piece)
+                tape, journals = bound.tape, bound.journals
+                if statistics:
+                    statistics.replays = bound.replays
+            else:
+                tape, journals = self._interpret(piece, statistics)
         seconds, self.result.engine = time.perf_counter() - started, "jit" if kernel else "interp"
         self.left -= piece.count
         if len(journals):
             points, heads = journals.T
             self.lines.append((int(points.min()), read_journal(tape, points, heads, self.host)))
         if self.variant.has_closures:
-            self.result.tapes.append((piece, tape))
+            tape.strings = self.host.strings
+            # The caller may reuse its array of indices before it reads the closures.
+            self.result.tapes.append(
+                (piece if piece.indices is None else Piece(0, piece.count, piece.indices.copy()), tape)
+            )
         if statistics and self.result.stats:
             statistics.seconds[self.result.engine] = seconds  # type: ignore[assignment]
             with self._lock:
@@ -163,22 +148,19 @@ class Job:
         if not kernel and self.engine == "auto":
             self.variant.seconds_interpreted += seconds
             if self.left:  # otherwise the next call will, if there is one
-                self.variant.consider_promotion(self.signature, seconds * self.left / piece.count)
+                self.variant.consider(self.signature, seconds * self.left / piece.count)
 
-    def _launch(self, kernel: Kernel, piece: Piece, statistics: Statistics | None) -> tuple[Tape, NDArray[np.int32]]:
-        spare = None
-        if self.spare and kernel.resources.layouts:
-            with self._lock:
-                spare = self.spare.pop() if self.spare else None
-        tape, journals, replays = kernel.run(kernel.fields(self.inputs, self.outputs), piece, self.host, spare)
-        if statistics:
-            statistics.replays = replays
-        return tape, journals
+    def _launch(self, kernel: Kernel, piece: Piece) -> BoundKernel:
+        with self._lock:
+            spare = self.spare.pop() if self.spare else None
+        arrays = self.inputs, self.outputs
+        (bound := BoundKernel(kernel, fields_of(*arrays), arrays, self.host, spare)).run(piece)
+        return bound
 
     def _interpret(self, piece: Piece, statistics: Statistics | None) -> tuple[Tape, NDArray[np.int32]]:
         variant, key = self.variant, piece.key
         tracker = NestingTracker(piece.count, caller_all_on=self.flags.all_on)
-        accelerator = None if variant.is_compiling else library.accelerated
+        accelerator = None if variant.is_compiling else accelerated
         interpreter = Interpreter(self.host, tracker, self.policy, statistics, accelerator)
         with np.errstate(all="ignore"), deep_recursion():
             inputs = [

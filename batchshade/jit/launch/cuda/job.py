@@ -9,27 +9,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.job import Job
-from batchshade.api.outputs import output_arrays
-from batchshade.api.result import Result
-from batchshade.api.variant import Variant
 from batchshade.errors import InputError
 from batchshade.jit.codegen.abi import Signature, Storage
 from batchshade.jit.codegen.entry import ELEMENTS
+from batchshade.jit.codegen.gpu import emit_threads
+from batchshade.jit.compile.kernel import Kernel
+from batchshade.jit.compile.variant import Variant
+from batchshade.jit.launch.bound import BoundKernel
 from batchshade.jit.launch.cuda.arrays import DeviceArray, borrow
 from batchshade.jit.launch.cuda.device import Device, stream_handle
 from batchshade.jit.launch.cuda.host import DeviceHost
-from batchshade.jit.launch.cuda.launch import DeviceLaunch, ThreadKernel
+from batchshade.jit.launch.cuda.launch import DeviceKernel
 from batchshade.jit.launch.cuda.names import device_of
 from batchshade.jit.launch.cuda.workspace import Workspace, workspace_on
+from batchshade.jit.launch.job import Job
+from batchshade.lanes.graph import Function, kept_with_function
 from batchshade.lanes.primitives import is_varying
 from batchshade.lower import Output
 from batchshade.runflags import Piece, Runflags
 from batchshade.runtime.batch import MAX_POINTS
 from batchshade.runtime.columns import GpuColumn, is_on_gpu, shape_of
 from batchshade.runtime.host import Host
-from batchshade.runtime.tape import MAX_WORDS, Tape
-from batchshade.support.recursion import deep_recursion
+from batchshade.runtime.outputs import output_arrays
+from batchshade.runtime.result import Result
+from batchshade.runtime.tape import MAX_WORDS
 from batchshade.uniformity.adjust import Policy
 from batchshade.uniformity.statistics import Statistics
 
@@ -50,9 +53,11 @@ def shade_on(
     on_host = [each for each in variant.outputs if each not in on_device]
     flags, mask = _runflags(runflags, batch.size, device, stream, may_stay=not (on_host or stats))
     rest = {name: array for name, array in given.items() if name not in dict(on_device)}
-    arrays = output_arrays(on_host, batch.size, rest, all_on=flags.all_on)
+    arrays = output_arrays(on_host, batch.size, out if isinstance(out, Result) else rest, all_on=flags.all_on)
     result = Result(variant.outputs, arrays, host.renderer, "jit", batch.shape)
     result.stats = Statistics(points=batch.size) if stats else None
+    if isinstance(out, Result):
+        result.take_over(out, flags)
     is_sparse = mask is not None or not flags.all_on
     resident = {
         each.name: _device_output(each, batch.size, given.get(each.name), device, stream, is_sparse)
@@ -60,7 +65,8 @@ def shade_on(
     }
     if flags.on:
         with workspace_on(device, stream) as workspace:
-            _DeviceJob(variant, DeviceHost(host), flags, result, workspace, resident, mask).run(threads=1)
+            job = _DeviceJob(variant, DeviceHost(host), flags, result, workspace, resident, mask)
+            job.run_apart_from_outputs(1) if rest and job.may_read_its_outputs() else job.run(1)
     device.finishes_within(threading.TIMEOUT_MAX, stream)
     for name, _ in variant.outputs:
         arrays[name] = arrays.pop(name) if name in arrays else given.get(name, resident[name])
@@ -69,11 +75,7 @@ def shade_on(
 
 def _given_outputs(variant: Variant, out: Any) -> Mapping[str, Any]:
     if isinstance(out, Result):
-        return {
-            each.name: out.arrays[each.name]
-            for each in variant.outputs
-            if _is_numeric(each) and each.name in out.arrays
-        }
+        return {each.name: out.arrays[each.name] for each in variant.outputs if each.name in out.arrays}
     if not isinstance(out, Mapping | None):
         raise InputError(f"out must map the names of outputs to arrays, not be {type(out).__name__}")
     return {name: array for name, array in (out or {}).items() if array is not None}
@@ -126,7 +128,6 @@ class _DeviceJob(Job):
         mask: DeviceArray | None,
     ) -> None:
         super().__init__(variant, host, flags, result, "device", Policy("diverged"), [])
-        self.separate_inputs_from_outputs()
         self.workspace, self.resident, self.mask = workspace, resident, mask and self._apart(mask, resident, workspace)
         self._borrowed: dict[int, DeviceArray] = {}
         self.in_place = {
@@ -137,8 +138,8 @@ class _DeviceJob(Job):
         for at, (array, _) in self.in_place.items():
             stored[at] = Storage(array.dtype.str[1:], 0)
         written = [Storage(f"{result.kind}4", 0) for result in variant.function.results[:-1]]
-        self._kernel = _kernel_for(
-            variant, Signature(tuple(stored), tuple(written), has_journal=True), workspace.device
+        self._kernel, self._code = _kernel_for(
+            variant.function, Signature(tuple(stored), tuple(written), has_journal=True), workspace.device
         )
 
     @staticmethod
@@ -160,7 +161,7 @@ class _DeviceJob(Job):
             raise InputError(f"{column.what} has shape {array.shape}, but the batch has {self.flags.size} points")
         return array
 
-    def kernel(self) -> ThreadKernel:
+    def kernel(self) -> Kernel:
         return self._kernel
 
     def _pieces(self, threads: int) -> Iterator[Piece]:
@@ -178,7 +179,7 @@ class _DeviceJob(Job):
                 yield piece
                 rest = rest.part(piece.count, rest.count)
 
-    def _launch(self, kernel: Any, piece: Piece, statistics: Statistics | None) -> tuple[Tape, NDArray[np.int32]]:
+    def _launch(self, kernel: Kernel, piece: Piece) -> BoundKernel:
         workspace, listed = self.workspace, piece.indices
         first, last = (piece.start, piece.start + piece.count - 1) if listed is None else map(int, listed[[0, -1]])
         rows = slice(first, last + 1)
@@ -196,7 +197,7 @@ class _DeviceJob(Job):
             else:
                 fields += [each for place in np.ndindex(shape_of(type_)) for each in self.resident[name].column(place)]
         mask = self.mask.address if self.mask else 0
-        tape, journals, replays = DeviceLaunch(kernel, kernel.block(fields), piece, self.host, workspace, mask).finish()
+        (bound := DeviceKernel(kernel, self._code, fields, self.host, workspace, mask)).run(piece)
         for array, address in staged:
             is_direct = listed is None and array.flags.c_contiguous
             workspace.download(
@@ -204,9 +205,7 @@ class _DeviceJob(Job):
             )
             if not is_direct:
                 array[piece.key] = arrived if listed is None else arrived[listed - first]
-        if statistics:
-            statistics.replays = replays
-        return tape, journals
+        return bound
 
     def _input_fields(self, rows: slice) -> Iterator[Any]:
         for at, column in enumerate(self.inputs):
@@ -225,11 +224,7 @@ def _shifted(address: int, first: int, stride: int) -> int:
     return (address - first * stride) % 2**64
 
 
-def _kernel_for(variant: Variant, signature: Signature, device: Device) -> ThreadKernel:
-    kernels: dict[Any, ThreadKernel] = variant.function.derived
-    if (signature, device) not in kernels:
-        with deep_recursion():
-            kernel = ThreadKernel(variant.function, signature, device.target)
-        kernel.code = device.load(kernel.text)
-        kernels[signature, device] = kernel
-    return kernels[signature, device]
+@kept_with_function
+def _kernel_for(function: Function, signature: Signature, device: Device) -> tuple[Kernel, Any]:
+    kernel = Kernel(function, signature, 1, device.target, emit=emit_threads)
+    return kernel, device.load(kernel.module)

@@ -8,37 +8,52 @@ from __future__ import annotations
 
 import functools
 import io
+import os
 import pickle
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from batchshade.jit.compile import cache
-from batchshade.lanes.graph import Ask, Call, Compound, Function, Jump, LocalArray, Node, Statement, constant, walk
-from batchshade.lanes.host import POINT_INDEX, Depends, Table
+from batchshade.lanes.graph import (
+    Ask,
+    Call,
+    Compound,
+    Function,
+    Jump,
+    LocalArray,
+    Node,
+    Statement,
+    constant,
+    kept_with_function,
+    walk,
+)
+from batchshade.lanes.host import POINT_INDEX, Buffer, Depends, Table
 
 Emitted = TypeVar("Emitted")
-_EMITTING_PACKAGES = ("lanes", "uniformity", "optimize", "runtime", "jit")
 
 
-class NotRecalledError(Exception):
+class NotCachedError(Exception):
     pass
 
 
 def emitted_once(function: Function, variation: str, emit: Callable[[], Emitted] | None) -> Emitted:
     """`variation` holds all else that `emit` depends on."""
-    outline = _Outline()
-    outline.add(function)
-    key = cache.key_of(_version(), variation, repr(outline.words))
+    outline = _outline_of(function)
+    return remembered(variation + outline.digest, emit, outline)
+
+
+def remembered(identity: str, emit: Callable[[], Emitted] | None, outline: _Outline | None = None) -> Emitted:
+    key = cache.key_of(_version(), identity)
     if data := cache.read(key):
         reader = _Reader(io.BytesIO(data))
-        reader.referents = list(outline.referents)
+        reader.referents = list(outline.referents) if outline else []
         return cast(Emitted, reader.load())
     if emit is None:
-        raise NotRecalledError
+        raise NotCachedError
     emitted = emit()
     writer = _Writer(file := io.BytesIO())
-    writer.places = outline.places
+    writer.places = {number: place for number, (_, place) in outline.objects.items()} if outline else {}
     writer.dump(emitted)
     cache.write(key, file.getvalue())
     return emitted
@@ -46,23 +61,27 @@ def emitted_once(function: Function, variation: str, emit: Callable[[], Emitted]
 
 @functools.cache
 def _version() -> str:
-    """Changes whenever the code that emits does."""
-    root = Path(__file__).parents[2]
-    files = (file for package in _EMITTING_PACKAGES for file in (root / package).rglob("*.py"))
-    return repr(sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files))
+    """Changes whenever any of our code does."""
+    files, folders = [], [str(Path(__file__).parents[1])]
+    for folder in folders:
+        for entry in os.scandir(folder):
+            if entry.name.endswith(".py"):
+                files.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
+            elif entry.is_dir() and entry.name != "__pycache__":
+                folders.append(entry.path)
+    return cache.key_of(repr(sorted(files)))
+
+
+@kept_with_function
+def _outline_of(function: Function) -> _Outline:
+    return _Outline(function)
 
 
 class _Outline:
-    def __init__(self) -> None:
-        self.words: list[Any] = []
+    def __init__(self, function: Function) -> None:
         self.referents: dict[Hashable, int] = {}
-        self.places: dict[int, int] = {}  # by id, since equal referents need not be one object
-        self._functions: dict[Function, int] = {}
-
-    def add(self, function: Function) -> int:
-        if function in self._functions:
-            return self._functions[function]
-        number = self._functions[function] = len(self._functions)
+        self.objects: dict[int, tuple[Any, int]] = {}  # with their places, by id, as equal referents may be several
+        words: list[Any] = []
         names: dict[Statement, int] = {}
 
         def name(each: Statement) -> Any:
@@ -70,8 +89,8 @@ class _Outline:
                 return each.kind, each.data.tobytes()
             return names.setdefault(each, len(names))
 
-        self.words.append([(name(param), param.kind) for param in function.params])
-        self.words.append([binding == POINT_INDEX for binding in function.bindings or ()])
+        words.append([(name(param), param.kind) for param in function.params])
+        words.append([binding == POINT_INDEX for binding in function.bindings or ()])
         for each in walk(function.body):
             if isinstance(each, Node):
                 details: Any = each.op, each.kind, None if each.data is None else self._describe(each.data)
@@ -80,22 +99,28 @@ class _Outline:
             else:
                 assert isinstance(each, Call | Ask | Compound)
                 details = type(each).__name__, self._contents(each), [(name(r), r.kind) for r in each.results]
-            self.words.append((name(each), details, *map(name, each.args)))
-        self.words.append(list(map(name, function.results)))
-        return number
+            words.append((name(each), details, *map(name, each.args)))
+        words.append(list(map(name, function.results)))
+        self.digest = cache.key_of(repr(words))
 
     def _contents(self, statement: Call | Ask | Compound) -> Any:
         if isinstance(statement, Ask):
             service = statement.service
             buffer: Any = service.static[0] if service.depends is Depends.FOREIGN else None
             return self._describe(service), service.depends.name, buffer and self._describe(buffer.buffer)
-        return self.add(statement.function) if isinstance(statement, Call) else len(statement.body)
+        if not isinstance(statement, Call):
+            return len(statement.body)
+        callee = _outline_of(statement.function)
+        return callee.digest, [self._describe(each) for each, _ in callee.objects.values()]
 
     def _describe(self, referent: Any) -> Any:
         if isinstance(referent, Table):
             return referent.values.tobytes()
-        place = self.places[id(referent)] = self.referents.setdefault(referent, len(self.referents))
-        return (place, referent.length) if isinstance(referent, LocalArray) else place
+        place = self.referents.setdefault(referent, len(self.referents))
+        self.objects[id(referent)] = referent, place
+        # An array's length and a buffer's pattern of access shape the code.
+        details = vars(referent).values() if isinstance(referent, LocalArray | Buffer) else ()
+        return place, [each for each in details if isinstance(each, int)]
 
 
 class _Writer(pickle.Pickler):

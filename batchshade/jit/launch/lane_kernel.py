@@ -13,15 +13,20 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.api.group import WIDTHS
-from batchshade.jit.codegen.abi import ENDLESS_FUEL, Signature, Storage, Word, address_of
-from batchshade.jit.codegen.streaming import Patterned, PatternedKernel
+from batchshade.jit.codegen.abi import Signature, Storage, address_of
+from batchshade.jit.codegen.streaming import Patterned, emit_streaming
+from batchshade.jit.codegen.width import WIDTHS
+from batchshade.jit.compile.kernel import Kernel, fields_of
+from batchshade.jit.launch.bound import BoundKernel
 from batchshade.lanes import Buffer, Float, Int, Vec, gather, trees
 from batchshade.lanes.builder import Builder
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.values import building
 from batchshade.optimize import optimize
+from batchshade.runflags import Piece
+from batchshade.runtime.host import Host
 from batchshade.support.recursion import deep_recursion
+from batchshade.support.threads import check_stop
 
 Record = TypeVar("Record")
 Arrays = Mapping[str, NDArray[Any]]
@@ -91,6 +96,7 @@ class Columns:
 
     def __init__(self, record: Any, count: int, words: NDArray[np.int32] | None = None) -> None:
         self.words = aligned_rows(_size(record), count) if words is None else words
+        self.step = self.words.strides[0] // 4  # from one row to the next
         self.record, self._views = (
             record,
             {
@@ -125,7 +131,10 @@ def packed(record: Any, count: int, **fields: Any) -> Columns:
 
 
 class LaneKernel:
-    """`body` takes a record of each type in `inputs` and returns a list of records. It leaves `None` fields alone."""
+    """`body` takes a record of each type in `inputs` and returns a list of records. It leaves `None` fields alone.
+
+    It is compiled in the background, until `bind` needs it.
+    """
 
     def __init__(self, body: Callable[..., Sequence[Any]], *inputs: Any, width: int | None = None) -> None:
         with deep_recursion():
@@ -136,32 +145,28 @@ class LaneKernel:
                 written = [list(_written(record)) for record in body(*records)]
             function = optimize(builder.finish("stage", [node for each in written for _, node in each]))
             stored = (tuple(_STORAGE[node.kind] for node in nodes) for nodes in (function.params, function.results))
-            self._kernel = PatternedKernel(
-                function, Signature(next(stored), next(stored), has_journal=False), width
-            ).load()
+        self._kernel = Kernel(function, Signature(next(stored), next(stored), False), width, emit=emit_streaming)
+        self._kernel.code.start()
         self._rows = [[row for row, _ in each] for each in written]
 
     def bind(self, inputs: Sequence[Columns], outputs: Sequence[Columns], arrays: Arrays) -> Callable[[int], None]:
         """A function that runs the kernel over that many records. An output may be an input too."""
-        kernel = self._kernel
+        self._kernel.code.load(check_stop)
+        read = [row for each in inputs for row in each.words]
         written = [
             columns.words[row, :, None] for columns, rows in zip(outputs, self._rows, strict=True) for row in rows
         ]
-        block = np.frombuffer(
-            kernel.block(kernel.fields([row for each in inputs for row in each.words], written)), np.int64
-        )
-        kept = [np.empty(kernel.resources.scratch_words, np.int32)]
-        block[Word.SCRATCH] = address_of(kept[0])
-        for buffer, at in kernel.resources.buffers.items():
-            kept.append(buffer.words(arrays, *buffer.static))
-            block[at : at + 2] = address_of(kept[-1]), kept[-1].size
-        address, progress = address_of(block), block[Word.COUNT : Word.FUEL + 1]
+        bound = BoundKernel(self._kernel, fields_of(read, written), (read, written), cast(Host, _NamedArrays(arrays)))
+        return lambda count: bound.run(Piece(0, count))
 
-        def launch(count: int, _kept: Any = (kept, inputs, outputs)) -> None:
-            progress[:] = count, 0, 0, ENDLESS_FUEL
-            kernel.native.call(address)
 
-        return launch
+class _NamedArrays(dict[str, NDArray[Any]]):
+    """All that a stage needs of a host."""
+
+    check_deadline = staticmethod(check_stop)
+
+    def words(self, buffer: Buffer) -> NDArray[np.int32]:
+        return buffer.words(self, *buffer.static)
 
 
 def _written(record: Any) -> Iterator[tuple[int, Any]]:
