@@ -35,11 +35,10 @@ def recording() -> Iterator[Files]:
 
 
 def note(path: str, text: str | None = None) -> None:
-    if "\0" not in path:
-        path, checksum = os.path.abspath(path), None if text is None else _checksum(text)
-        for files in _recordings.get():
-            if files.get(path) is None:
-                files[path] = checksum
+    path, checksum = _absolute(path), None if text is None else _checksum(text)
+    for files in _recordings.get():
+        if files.get(path) is None:
+            files[path] = checksum
 
 
 def exists(path: str) -> bool:
@@ -80,9 +79,9 @@ class Origin(NamedTuple):
 
     def text(self) -> str:
         """Of one whose paths still start from the current folder."""
-        folder, name = os.path.split(os.path.abspath(self.source))
+        folder, name = os.path.split(_absolute(self.source))
         files = {_relative(path, folder): checksum for path, checksum in self.files.items()}
-        folders = [_relative(os.path.abspath(each), folder) for each in self.include_dirs]
+        folders = [_relative(_absolute(each), folder) for each in self.include_dirs]
         return json.dumps(self._replace(source=name, files=files, include_dirs=folders)._asdict(), default=str)
 
     def is_out_of_date(self, folder: str) -> bool:
@@ -94,8 +93,15 @@ class Origin(NamedTuple):
         return False
 
 
+def _absolute(path: str) -> str:
+    try:
+        return os.path.abspath(path)
+    except (OSError, ValueError):  # the current folder is gone, or no file could have the name
+        return path
+
+
 def _relative(path: str, folder: str) -> str:
     try:
         return os.path.relpath(path, folder).replace(os.sep, "/")
-    except ValueError:  # it is on another drive
+    except (OSError, ValueError):  # it is on another drive
         return path

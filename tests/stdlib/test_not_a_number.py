@@ -59,7 +59,7 @@ def test_the_sign_of_a_nan_changes_nothing(name):
     ],
 )
 def test_min_and_max_give_their_first_argument_beside_a_nan(engine, type_, call, value, slope):
-    """The values are those of OSL's testshade."""
+    """The values are those that OSL 1.15.6's runtime prints."""
     body = f"T x = u, y = v; out = {call}; slope = Dx(out);"
     shader = bs.compile(f"#define T {type_}\nshader s(output T out = 0, output T slope = 0) {{ {body} }}")
     out = shader.shade(bs.Batch(u=bs.Dual([np.nan] * 2, 3), v=bs.Dual(2, 5)), engine=engine)

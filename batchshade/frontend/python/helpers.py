@@ -6,10 +6,8 @@ Python would keep the first version of each, and trusts its bytecode if the sour
 from __future__ import annotations
 
 import contextlib
-import functools
 import importlib
 import os
-import site
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -19,6 +17,7 @@ from types import CodeType
 from batchshade.frontend import dependencies
 from batchshade.support.forks import lock_for_each_process
 
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 _lock = lock_for_each_process()
 
 
@@ -50,16 +49,10 @@ def _path_of(module: object) -> str:
         return ""
 
 
-@functools.cache
-def _installed() -> tuple[str, ...]:
-    folders = os.path.dirname(os.__file__), site.getusersitepackages(), *site.getsitepackages()
-    return tuple(os.path.join(os.path.normcase(folder), "") for folder in folders)
-
-
 def _is_editable(name: str, path: str) -> bool:
     if not path.endswith(".py") or name.partition(".")[0] in ("batchshade", "__main__", "__mp_main__"):
         return False
-    return "site-packages" not in path and not os.path.normcase(path).startswith(_installed())
+    return not (path.startswith(_STANDARD_LIBRARY) or "site-packages" in path or "dist-packages" in path)
 
 
 def _has_changed(path: str) -> bool:
