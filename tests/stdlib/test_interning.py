@@ -29,8 +29,8 @@ def test_a_string_keeps_its_id_when_the_one_that_it_collided_with_is_freed():
 
 def test_equal_strings_stay_equal_in_constants_and_remembered_answers(engine):
     first, second = colliding(engine)
-    echo = shader("out = given;", GIVEN + 'output string out = ""')
-    held = echo.shade(bs.Batch(1, userdata={"given": first}), engine=engine)
+    echo = shader('out = concat("o", given);', GIVEN + 'output string out = ""')
+    held = echo.shade(bs.Batch(1, userdata={"given": first[1:]}), engine=engine)
     test = shader(
         f'out = (given == "{second}") + 2 * (concat(given, "!") == "{second}!");', GIVEN + "output int out = 0"
     )

@@ -12,6 +12,7 @@ import MaterialX as mx
 from MaterialX import PyMaterialXGenOsl as genosl
 from MaterialX import PyMaterialXGenShader as shadergen
 
+from batchshade.frontend import dependencies
 from batchshade.frontend.materialx.checks import checked_upstream
 from batchshade.frontend.materialx.document import Document, Element, standard_library
 from batchshade.frontend.materialx.outputs import name_in_osl, with_outputs
@@ -120,6 +121,7 @@ def _find_image(document: Document, port: Element, name: str) -> str | None:
         path = os.path.abspath(os.path.join(folder, name))
         if glob.glob(re.sub(_SET_MARKER, "*", glob.escape(path))):
             return path.replace(os.sep, "/")
+        dependencies.note(path)  # it may yet appear
     return None
 
 

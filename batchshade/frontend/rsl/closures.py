@@ -140,7 +140,7 @@ class _Rewriter:
 
     def _finish(self) -> None:
         rest, closure = self._parts[self._colour]
-        weights = {"emission": self._compute("max", rest, self._compute("assign", self._constant(0.0)))}
+        weights = {"emission": self._compute("max", self._compute("assign", self._constant(0.0)), rest)}
         if (opacity := self._old.parameters.get("Oi")) and (opacity.type.is_triple or opacity.type == FLOAT):
             weights["transparent"] = self._compute("sub", self._constant(1.0), opacity)
         for name, weight in weights.items():
