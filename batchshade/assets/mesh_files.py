@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from batchshade.assets.mesh import Mesh
-from batchshade.assets.mesh_parts import Part
+from batchshade.assets.mesh_parts import Part, composed
 from batchshade.assets.obj_file import read_obj
 from batchshade.errors import InputError, did_you_mean
 from batchshade.support.files import NOT_UTF_8, UNDECODED, FilePath
@@ -18,7 +18,7 @@ def load_mesh(path: FilePath, part: str | None = None) -> Mesh:
     """All the file's objects where it places them, or only the one named `part`."""
     file = os.fspath(path)
     parts = [each._replace(names=each.names or (Path(file).stem,)) for each in _parts(file)]
-    chosen = [each for each in parts if part is None or part in each.names]
+    chosen = [each for each in parts if part is None or composed(part) in map(composed, each.names)]
     if part is not None and not chosen:
         names = dict.fromkeys(name for each in parts for name in each.names)
         if any(UNDECODED in name for name in names):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,11 @@ class Part(NamedTuple):
     normals: NDArray[np.floating]
     uvs: NDArray[np.floating]
     first_without_uvs: Location | None
+
+
+def composed(name: str) -> str:
+    """An accent may be written as part of its letter or after it, and names are compared in the first form."""
+    return unicodedata.normalize("NFC", name)
 
 
 def bounds(corners: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

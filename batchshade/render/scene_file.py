@@ -15,7 +15,7 @@ from lxml import etree
 
 from batchshade import frontend
 from batchshade.api import Group
-from batchshade.assets.mesh_parts import LARGEST, check_triangles
+from batchshade.assets.mesh_parts import LARGEST, check_triangles, composed
 from batchshade.assets.obj_file import read_obj
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
 from batchshade.frontend import group_text
@@ -154,10 +154,11 @@ class _Reader:
         file = next(filter(os.path.isfile, (os.path.join(self.folder, name), name)), None)
         if file is None:
             raise InputError(f"cannot find the model '{name}' beside the scene or in the current folder")
+        named = {composed(name): material for name, material in self.named.items()}
         for part in read_obj(file):
             if UNDECODED in "".join((part.material, *part.names)) and not "".join(self.named).isascii():
                 raise InputError(f"a name in '{file}' cannot be matched with a group's, since it {NOT_UTF_8}")
-            material = next(filter(None, map(self.named.get, (part.material, *part.names))), None)
+            material = next(filter(None, map(named.get, map(composed, (part.material, *part.names)))), None)
             self._add(Mesh(part.vertices, part.faces, part.normals, part.uvs), material)
 
     def _add(self, geometry: Geometry, material: Material | None = None) -> None:

@@ -42,3 +42,8 @@ def test_the_encoding_of_a_meshs_names_is_named_where_they_matter():
     for file in "a.obj", "a.gltf":
         with pytest.raises(bs.InputError, match="not UTF-8"):
             load_mesh(file, "Tür")
+
+
+def test_a_part_is_found_however_its_accents_are_written():
+    Path("a.obj").write_text("v 0 0 0\nvt 0 0\no Tu\u0308r\nf 1/1 1/1 1/1\n", "utf-8")
+    assert len(load_mesh("a.obj", "T\u00fcr").faces) == 1
