@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from batchshade.api.group import Group, default_renderer
 from batchshade.errors import InputError
-from batchshade.jit.codegen.abi import Word, address_of
+from batchshade.jit.codegen.abi import Signature, Word, address_of
 from batchshade.jit.compile.kernel import fields_of, readable, signature_of
 from batchshade.jit.launch.bound import BoundKernel, in_pieces_that_fit
 from batchshade.jit.launch.flatten import flatten_tape, plans_of
 from batchshade.jit.launch.handles import Handle, launch
-from batchshade.lanes.host import Role
+from batchshade.lanes.host import Role, check_integers
 from batchshade.lanes.primitives import is_varying
 from batchshade.runflags import Piece, Runflags
 from batchshade.runtime.batch import Batch
@@ -26,7 +26,7 @@ from batchshade.runtime.journal import Log, compile_log, read_journal
 from batchshade.runtime.outputs import as_rows, output_arrays
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.result import Named
-from batchshade.stdlib.interning import hold
+from batchshade.stdlib.interning import Held, hold
 from batchshade.stdlib.texture.layout import DIRECTORY
 from batchshade.support.threads import check_stop
 
@@ -75,6 +75,7 @@ class CompiledGroup:
         self.words[[Handle.SIZE, Handle.RAY_TYPE]] = batch.size, -1
         self.words[Handle.IN_PYTHON] = ctypes.cast(self._in_python, ctypes.c_void_p).value or 0
         self._points: NDArray[np.int32] | None = None
+        self._strings: list[Held] = []  # in the outputs, from hosts that are gone
         if waits:
             self._bind()
         else:
@@ -110,30 +111,23 @@ class CompiledGroup:
         self._values, opened = self._group.values_with(params or {})
         self._variant = self._group.variant(self._names, opened)
 
-    def _read_inputs(self) -> Any:
+    def _read_inputs(self) -> Signature:
         """Gives their signature."""
+        self._strings = [hold(self.outputs[name]) for name, type_ in self._variant.outputs if type_.base == "string"]
         self._host = Host(self._batch, self._renderer, None, self._values)
         self._inputs = readable(self._host.inputs(self._variant.questions), self._variant.kinds)
-        for array in (*filter(is_varying, self._inputs), *self._renderer.textures.arrays_in_use()):
-            if any(np.may_share_memory(array, each) and np.shares_memory(array, each) for each in self._rows):
-                raise InputError("a CompiledGroup's outputs may not overlap what it reads")
         return signature_of(self._inputs, self._rows, has_journal=True)
 
     def _bind(self) -> None:
         self._read_inputs()
-        # What is converted or computed from the caller's arrays lies somewhere new each time that it is read.
-        varying = {at: address_of(each) for at, each in enumerate(self._inputs) if is_varying(each)}
-        kept = self._host, self._inputs
+        first = self._inputs
         self._point_at_kernel(self._read_inputs())
-        is_in_place = all(
-            is_varying(self._inputs[at]) and address_of(self._inputs[at]) == varying[at] for at in varying
-        )
-        self.words[Handle.CODE] = (
-            self._kernel.code.address if is_in_place and not self._variant.asks_about_points else 0
-        )
-        del kept
+        # What is converted or computed from the caller's arrays lies somewhere new each time that it is read.
+        pairs = zip(first, self._inputs, strict=True)
+        is_in_place = all(is_varying(b) and address_of(a) == address_of(b) for a, b in pairs if is_varying(a))
+        self.words[Handle.CODE] = self._kernel.code.address * (is_in_place and not self._variant.asks_about_points)
 
-    def _point_at_kernel(self, signature: Any) -> None:
+    def _point_at_kernel(self, signature: Signature) -> None:
         kernel = self._variant.kernel(signature, check_stop)
         self._kernel, self._plans = kernel, plans_of(list(kernel.resources.layouts), self._renderer.closures)
         roles = ((each.service.role, each.service.name) for each in self._variant.bindings)
@@ -144,6 +138,10 @@ class CompiledGroup:
             self._renderer.textures.pool.evictions if is_textured else _NO_EVICTIONS
         )
         self.words[Handle.PLANS], self.words[Handle.WIDTH] = address_of(self._plans), kernel.width
+        pairs = zip(self._inputs, self._variant.kinds, strict=True)
+        wide = [column for column, kind in pairs if kind == "i" and is_varying(column) and column.itemsize == 8]
+        self._wide_inputs = np.array([*fields_of(wide, []), 0], np.int64)
+        self.words[Handle.WIDE_INPUTS] = address_of(self._wide_inputs)
         self._new_block(None)
 
     def _new_block(self, spare: Any) -> None:
@@ -159,9 +157,11 @@ class CompiledGroup:
         try:
             piece = self._last_points()
             if self.words[Handle.CODE]:
+                for column, binding in zip(self._inputs, self._variant.bindings, strict=True):
+                    if is_varying(column) and binding.service.results[binding.result] == "i":
+                        check_integers(f"the batch's {binding.service.name}", column[piece.key])
                 self._new_block(self._bound.tape.words)
             else:
-                self._strings = [hold(rows) for rows in self._rows if rows.dtype == np.int32]
                 self._point_at_kernel(self._read_inputs())
             in_pieces_that_fit(self._run, piece)
             self.words[Handle.FAILED] = 0

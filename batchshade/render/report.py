@@ -35,7 +35,7 @@ def scene_report(scene: Scene, **settings: Any) -> Report:
         tracer = Tracer(scene, **settings | own | dict[str, Any](threads=1))
         tracer.prepare()
         started = time.process_time()
-        tracer.render()
+        tracer.render_as_prepared()
         return tracer.ledger, time.process_time() - started
 
     return _report(run)

@@ -127,7 +127,7 @@ class _PartTracer:
         film.counts[:] = samples.start
         log.clear()
         self.unfinished = film
-        tracer.render(film)
+        tracer.render_as_prepared(film)
         self.unfinished = None
         return tiles.Tile({"sums": film.sums}, log.copy())
 

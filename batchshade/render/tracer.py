@@ -51,26 +51,32 @@ class Tracer:
         check_whole_numbers(scene, LIMITS)
         self.scene, self.settings, self.ledger = scene, Settings(**settings), Ledger(on_log)
         self._textures, self._waves = textures, list[Wave]()
+        self._world: World | None = None
 
     def film(self) -> Film:
         """An empty one for the whole picture."""
         return Film(Tile(0, 0, self.settings.width, self.settings.height))
 
     def prepare(self) -> None:
-        """Displace the shapes, build their trees, and tabulate the lights. `render` does this if it must."""
-        if not self._waves:
-            _in_threads([lambda stop: self._prepare()])
+        """Read the scene as it is now: displace the shapes, build their trees, bind the groups, tabulate the lights."""
+        _in_threads([lambda stop: self._prepare()])
 
     def render(self, film: Film | None = None, progress: Callable[[int], object] = lambda samples: None) -> Film:
         """Bring each of the film's pixels up to the settings' samples. `progress` is told of samples as they are added.
 
         It goes over the whole film in passes. After Ctrl-C the film holds what was finished, and can be resumed.
         """
+        self._waves = []
+        return self.render_as_prepared(film, progress)
+
+    def render_as_prepared(self, film: Film | None = None, progress: Callable[[int], object] = bool) -> Film:
+        """As `render`, for a caller that knows that nothing has changed since the last time."""
         film, settings = film or self.film(), self.settings
         left, top, width, height = film.tile
         if left + width > settings.width or top + height > settings.height:
             raise InputError(f"{film.tile} does not lie within a picture of {settings.width} by {settings.height}")
-        self.prepare()
+        if not self._waves:
+            self.prepare()
         try:
             while (done := int(film.counts.min())) < settings.samples:
                 self._pass(film, done, progress)
@@ -116,7 +122,8 @@ class Tracer:
             add_to_pixels,
         ]:
             routine.code.start()
-        world = World(self.scene, self.settings, self.ledger, self._textures)
+        check_whole_numbers(self.scene, LIMITS)
+        world = self._world = World(self.scene, self.settings, self.ledger, self._textures, self._world)
         share = 1 << (_MAX_IN_FLIGHT // self.settings.thread_count).bit_length() - 1
         # Itemized batches are the interpreter's, so that the engines' times can be compared.
         size = _WAVE["interp" if self.settings.itemizes else self.settings.engine]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import hashlib
+import pickle
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -34,13 +36,24 @@ _STEADY = {"surfacearea"}
 
 
 class World:
-    def __init__(self, scene: Scene, settings: Settings, ledger: Ledger, textures: Textures | None) -> None:
+    def __init__(
+        self, scene: Scene, settings: Settings, ledger: Ledger, textures: Textures | None, earlier: World | None
+    ) -> None:
+        """Of an `earlier` one it keeps the trees, if the shapes are the same, and the textures that are loaded."""
         self.scene, self.settings, self.ledger = scene, settings, ledger
         picture = scene.camera, settings.width, settings.height
-        self.renderer = Services(scene, settings, textures)
+        self.folders = list(scene.folders)
+        if textures is None and earlier and earlier.folders == self.folders:
+            textures = earlier.renderer.textures
+        self.renderer: Services = Services(scene, settings, textures)
         shapes = [shape._replace(geometry=checked(shape.geometry)) for shape in scene.shapes]
         check_triangles("the scene", sum(triangle_count(each.geometry, bool(each.displacement)) for each in shapes))
-        self.primitives = primitives = Primitives(list(map(self._geometry, shapes)))
+        geometries, digest = list(map(self._geometry, shapes)), hashlib.sha256()
+        digest.update(pickle.dumps(geometries, 5, buffer_callback=lambda array: digest.update(array.raw())))
+        self.digest: bytes = digest.digest()
+        primitives = earlier.primitives if earlier and earlier.digest == self.digest else Primitives(geometries)
+        self.primitives: Primitives = primitives
+        primitives.table["light_density"][:] = 0
         self.looks, self._numbers = [Look(None, {})], dict[Hashable, int]()
         of_shapes = np.array([self._look(Look(*shape[1:])) for shape in scene.shapes], np.int32)
         self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))

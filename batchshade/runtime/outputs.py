@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -38,6 +39,9 @@ def output_arrays(
     for name in () if isinstance(out, Result) else given:
         if name not in arrays:
             raise InputError(f"out has '{name}', which is not among the outputs{did_you_mean(str(name), arrays)}")
+    for (first, a), (second, b) in itertools.combinations(() if isinstance(out, Result) else given.items(), 2):
+        if a is not None and b is not None and np.shares_memory(a, b):
+            raise InputError(f"out['{first}'] and out['{second}'] overlap")
     return arrays
 
 

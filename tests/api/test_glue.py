@@ -30,7 +30,7 @@ def test_glue_over_lanes_compiles_to_the_same_kernel_as_the_shaders_own_code():
     def text(body):
         group = bs.Group(shader(body).layer(), glue=glue)
         group.shade(bs.Batch.grid(4, 4), engine="jit")
-        return next(iter(group.variant(None).ready.values())).text
+        return next(iter(group.variant(None).ready.values())).module.text()
 
     assert text('getattribute("wet", out);') == text("out = floor(u * 7) * v;")
 

@@ -14,7 +14,7 @@ from batchshade.cli import main
 from batchshade.cli.shade import preview as command
 from batchshade.display.ball import Ball
 from batchshade.ir import oso
-from batchshade.jit.compile import variant
+from batchshade.jit.compile import promotion, variant
 
 
 def test_outputs_are_found_and_shown_side_by_side():
@@ -64,7 +64,7 @@ def test_an_interactive_change_compiles_nothing(engine, monkeypatch):
     live = bs.Preview(group, size=4, engine=engine)
     assert (live.draw().pixels == 51).all()
     monkeypatch.delattr(variant, "lower")
-    monkeypatch.delattr(variant, "Kernel")
+    monkeypatch.delattr(promotion, "Kernel")
     group["gain"] = 0.8
     assert (live.draw().pixels == 204).all()
 

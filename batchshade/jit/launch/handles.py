@@ -8,7 +8,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 from batchshade.jit.codegen.abi import Word
-from batchshade.jit.codegen.routine_values import Longs, atomic_add, atomic_read, call, view
+from batchshade.jit.codegen.routine_values import Ints, Longs, atomic_add, atomic_read, call, view
 from batchshade.jit.compile.machine_code import Routine
 
 _ROUNDS = 1 << 24  # of loops in one call; after them Python takes over, since it can be interrupted
@@ -27,16 +27,29 @@ class Handle(IntEnum):
     IN_PYTHON = 9  # the address of the function that finishes a call
     EVICTIONS = 10  # the address of the texture pool's count of them
     POINTS = 11  # the address of three rows of SIZE int32, for numba's calls
+    WIDE_INPUTS = 12  # the address of the address and stride of each int64 input, and then a 0
     # The last call.
-    START = 12
-    COUNT = 13
-    INDICES = 14
-    SERIAL = 15
-    FAILED = 16
-    CALLERS = 17
+    START = 13
+    COUNT = 14
+    INDICES = 15
+    SERIAL = 16
+    FAILED = 17
+    CALLERS = 18
 
 
 BUSY = -1
+
+
+def _integers_fit(handle: Longs, start: int, count: int, indices: int) -> bool:
+    inputs, misfits = view(Longs, handle[Handle.WIDE_INPUTS]), 0
+    while inputs[0]:
+        for at in range(count):
+            point = start + at
+            if indices:
+                point = view(Ints, indices)[at]
+            misfits |= view(Longs, inputs[0] + point * inputs[1])[0] + (1 << 31) >> 32
+        inputs = inputs[2:]
+    return not misfits
 
 
 @Routine
@@ -53,7 +66,12 @@ def launch(handle: Longs, start: int, count: int, indices: int) -> int:
     if handle[Handle.RAY_WORD] and handle[Handle.RAY_TYPE] >= 0:
         block[handle[Handle.RAY_WORD]] = handle[Handle.RAY_TYPE]
     evicted = atomic_read(evictions)
-    if handle[Handle.CODE] and start >= 0 and start + count <= handle[Handle.SIZE]:
+    if (
+        handle[Handle.CODE]
+        and start >= 0
+        and start + count <= handle[Handle.SIZE]
+        and _integers_fit(handle, start, count, indices)
+    ):
         call(handle[Handle.CODE], block)
     # With no lease on the textures, what the kernel read is good only if no tile was evicted meanwhile.
     if block[Word.DONE] < count or block[Word.QUESTION_COUNT] or atomic_read(evictions) != evicted:
