@@ -38,7 +38,7 @@ class Parameter(NamedTuple):
 
 class Shader(Displayed):
     def __init__(self, program: Program, warnings: Iterable[Diagnostic] = ()) -> None:
-        self.program, self.warnings = program, tuple(warnings)
+        self.program, self.warnings = program, tuple(warnings) or program.warnings
         self.name, self.kind, self.metadata = program.name, program.kind, _metadata(program.metadata)
         self.params: Mapping[str, Parameter] = Named(
             {name: _parameter(symbol) for name, symbol in program.parameters.items()},

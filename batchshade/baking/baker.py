@@ -42,7 +42,7 @@ _TEXELS_A_BAND, _VALUES_A_BAND, _POINTS_A_BAND = 1 << 18, 1 << 22, 1 << 22
 
 
 class Baked(NamedTuple):
-    """`files` has each map's files, one for each UDIM square. `warnings` are about what the files do not hold."""
+    """`files` has each map's files, one for each UDIM square. `warnings` are the compiler's, and say what is lost."""
 
     files: Mapping[str, Sequence[Path]]
     log: Log
@@ -148,7 +148,8 @@ def bake(
                     report.add(tile)
                     for map_name, writer in writers.items():
                         writer.write(tile.arrays[map_name])
-    warnings = [*report.losses(encodings), *(layout_warnings(surface.uvs, squares) if surface else ())]
+    compilers = dict.fromkeys(str(each) for layer in group.network.layers for each in layer.program.warnings)
+    warnings = [*compilers, *report.losses(encodings), *(layout_warnings(surface.uvs, squares) if surface else ())]
     return Baked(files, report.log(), warnings)
 
 

@@ -49,7 +49,7 @@ def run(argv: list[str]) -> int:
         baked = bake(copy.copy(group), renderer=renderer, **settings | named)
         Printer(repeats=False).log(baked.log)
         for warning in baked.warnings:
-            print(f"batchshade: warning: {warning}", file=sys.stderr)
+            print(warning if ": warning: " in warning else f"batchshade: warning: {warning}", file=sys.stderr)
         print(*(f"Wrote {path}" for paths in baked.files.values() for path in paths), sep="\n")
         has_errors |= bool(baked.log.errors)
     return int(has_errors)

@@ -54,6 +54,7 @@ def compile_source(
             from batchshade.frontend import rsl
 
             compiled = rsl.compile_source(text, file, lights, **settings)
+    compiled.program.warnings = compiled.warnings
     if is_shader_file(file):
         defines = dict(settings.get("defines") or {})
         compiled.program.origin = Origin(file, files, folders, defines, "", lights is not None).text()

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from batchshade.errors import InputError
-from batchshade.support.files import read_text
+from batchshade.support.files import note_read, read_text
 
 # By absolute path, the checksum of each file's text, or None where a file was only looked for.
 Files = dict[str, int | None]
@@ -35,6 +35,7 @@ def recording() -> Iterator[Files]:
 
 
 def note(path: str, text: str | None = None) -> None:
+    note_read(path)
     path, checksum = _absolute(path), None if text is None else _checksum(text)
     for files in _recordings.get():
         if files.get(path) is None:

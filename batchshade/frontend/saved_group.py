@@ -13,6 +13,7 @@ from batchshade.ir import oso
 from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.shader import Program, Scalar
 from batchshade.ir.verify import MAX_PROGRAM_SCALARS
+from batchshade.support.files import check_decoded
 
 FORMAT, VERSION = "batchshade group", 1
 
@@ -71,6 +72,7 @@ def _plain(value: Scalar) -> Scalar:
 
 
 def read(text: str, file: str) -> Saved:
+    check_decoded(text, file)
     try:
         return _group(json.loads(text), file)
     except json.JSONDecodeError as error:

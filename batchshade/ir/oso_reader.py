@@ -9,6 +9,7 @@ from batchshade.errors import CompileError, Location
 from batchshade.ir import verify
 from batchshade.ir.oso_values import float32, unquote, zeros
 from batchshade.ir.shader import MAIN, ORIGIN, Instruction, Kind, Metadatum, Program, Scalar, Symbol
+from batchshade.support.files import check_decoded
 from batchshade.types import BASIC_TYPES, UNSIZED, Type
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
@@ -25,6 +26,8 @@ Hints = list[tuple[str, list[str]]]
 
 def read(text: str, file: str) -> Program:
     """The verified program in the text of a `.oso` file; `file` names it in errors."""
+    # A source's name is only for messages, and OSL's compiler copies its bytes.
+    check_decoded(text, file, ignored=r"#.*|%filename\{.*?\}")
     program = _Reader(file).read(text.removeprefix("\ufeff"))
     program.origin = origin_in(text)
     return program

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from batchshade.errors import Location
+from batchshade.errors import Diagnostic, Location
 from batchshade.types import Type
 
 Scalar = int | float | str
@@ -73,6 +73,7 @@ class Program:
     metadata: tuple[Metadatum, ...] = ()
     # One line about the files that it was compiled from, which `frontend.dependencies` writes and reads.
     origin: str = ""
+    warnings: tuple[Diagnostic, ...] = ()  # the compiler's
     parameters: dict[str, Symbol] = field(init=False)
 
     def __post_init__(self) -> None:

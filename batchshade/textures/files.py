@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchshade.assets.images import open_image
 from batchshade.stdlib.color.ocio import Configuration
 from batchshade.stdlib.formatting import from_bytes, to_bytes
 from batchshade.stdlib.texture.layout import Encoding
@@ -89,7 +90,7 @@ def _opened(file: File) -> tuple[Any, threading.RLock]:
     last.clear()
     with (lock := lock_that_forks_wait_for()):
         try:
-            reader = _oiio().ImageInput.open(file.path)
+            reader = open_image(file.path)
         except (TypeError, UnicodeError):
             raise TextureError("its name is not valid UTF-8") from None
         if reader is None:

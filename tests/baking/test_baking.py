@@ -57,6 +57,13 @@ def test_nans_are_reported_as_they_were_written(format_, written, value):
     np.testing.assert_array_equal(read_image(*baked.files["out"])[0, 0], [value] * 3)
 
 
+def test_the_compilers_warnings_are_among_the_bakes():
+    Path("a.osl").write_text('#warning "mind"\nshader a(output float f = 0) {}')
+    for source in "a.osl", bs.load("a.osl").layer():
+        (warning,) = bs.bake(source, "out", 1).warnings
+        assert warning.startswith("a.osl:1:") and "mind" in warning
+
+
 def test_a_normal_marked_as_data_is_not_moved():
     assert read_image(*bs.bake(ramps(), "out", 1, data="facing").files["facing"]).tolist() == [[[153, 0, 0]]]
 

@@ -26,16 +26,14 @@ def read_back(file, engine):
 
 
 @pytest.mark.parametrize("channels", [2, 4])
-@pytest.mark.parametrize(
-    ("format_", "depth"), [(each, depth) for each in FORMATS if each != "png" for depth in FORMATS[each]]
-)
+@pytest.mark.parametrize(("format_", "depth"), [(each, depth) for each in FORMATS for depth in FORMATS[each]])
 def test_a_bake(format_, depth, channels, engine):
     (file,) = bs.bake(source(channels), "out", 8, format=format_, depth=depth).files["q"]
     np.testing.assert_allclose(read_back(file, engine)[:channels], VALUES[:channels], atol=5e-4)
 
 
 @pytest.mark.parametrize("channels", [2, 4])
-@pytest.mark.parametrize("file", ["a.tif", "a.exr"])
+@pytest.mark.parametrize("file", ["a.png", "a.tif", "a.exr"])
 def test_a_shaded_grid(file, channels, engine):
     assert main(["shade", "-g", "8", "8", source(channels), "-o", "q", file]) == 0
     expected = [*srgb(VALUES[:3]), VALUES[3]] if file == "a.png" else VALUES

@@ -138,14 +138,11 @@ def test_the_scene_has_a_camera_and_spaces(shade):
     assert shade(f"-g 6 2 --expr '{code}'")[0] == ["6 2|6|-1 4 2"]
 
 
-def test_a_newer_source_wins_over_a_compiled_shader(shade):
+def test_an_edited_source_wins_over_a_compiled_shader_whatever_its_date(shade):
     assert main(["compile", "show.osl"]) == 0
     Path("show.osl").write_text('shader show() { printf("edited\\n"); }')
     os.utime("show.osl", (0, 0))
-    assert shade("show")[0] == ["0 0 0|0||0"]
-    assert shade("--inbuffer show")[0] == ["edited"]
-    os.utime("show.oso", (-1, -1))
-    assert shade("show")[0] == ["edited"]
+    assert shade("show")[0] == shade("--inbuffer show.oso")[0] == ["edited"]
     assert shade("show.oso")[0] == ["0 0 0|0||0"]
 
 

@@ -80,9 +80,9 @@ def test_the_commands_picture_follows_the_flags_for_u_v_and_the_ray(output, engi
 
 @pytest.fixture
 def watch(monkeypatch):
-    """Watches a.osl, makes each save in turn, and gives the picture's value before each and after the last."""
+    """Watches a shader, makes each save in turn, and gives the picture's value before each and after the last."""
 
-    def run(*saves):
+    def run(*saves, file="a.osl"):
         left, seen, looks, wait = list(saves), [], iter(range(100)), command._wait_for_a_change
 
         def save_and_wait(stamps):
@@ -94,7 +94,7 @@ def watch(monkeypatch):
 
         monkeypatch.setattr(command, "_wait_for_a_change", save_and_wait)
         monkeypatch.setattr(command.time, "sleep", lambda seconds: next(looks))
-        assert main(["shade", "a.osl", "--preview", "a.png", "--watch", "-g", "1", "1"]) == 130
+        assert main(["shade", file, "--preview", "a.png", "--watch", "-g", "1", "1"]) == 130
         return seen
 
     return run
@@ -111,6 +111,12 @@ def test_watching_follows_includes_and_keeps_the_last_good_picture(watch, capsys
     first()
     assert watch(*saves) == [51, 51, 204] and "'oops'" in capsys.readouterr().err
     assert sorted(os.listdir()) == ["a.osl", "a.png", "headers"]
+
+
+def test_watching_follows_a_python_shaders_helper(watch):
+    saving("level.py", "LEVEL = 0.2")()
+    saving("a.py", "import batchshade as bs, level\n@bs.shader\ndef a() -> float:\n    return level.LEVEL")()
+    assert watch(saving("level.py", "LEVEL = 0.80"), file="a.py") == [51, 204]
 
 
 def test_watching_follows_xml_and_the_members_of_a_udim_set(watch):

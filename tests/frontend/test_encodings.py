@@ -11,6 +11,10 @@ from batchshade.assets.mesh_files import load_mesh
 
 # In each, the first word goes in a comment and the second in a string, on line 2.
 TEXTS = {
+    "a.osl": '/* {0} */\nshader a(string s = "{1}") {{}}\n#if 0\n{0}\n#endif',
+    "a.sl": '// {}\nsurface a(string s = "{}";) {{}}',
+    "a.oso": 'OpenShadingLanguage 1.00 # {}\nshader a %meta{{string,s,"{}"}}\ncode ___main___\nend',
+    "a.mtlx": '<materialx version="1.39"><!-- {} -->\n<constant name="c" type="float" doc="{}" /></materialx>',
     "a.oslgroup": '# {}\nparam string s "{}"; shader plain one;',
 }
 
@@ -33,6 +37,13 @@ def test_another_encoding_matters_only_in_a_string(file):
     Path(file).write_text(TEXTS[file].format("", "Größe"), "latin-1")
     with pytest.raises(bs.CompileError, match=f"{file}:2:.*not UTF-8"):
         as_group(file)
+
+
+def test_a_saved_group_in_another_encoding_is_refused():
+    bs.Group(bs.compile('shader a(string s = "") {}').layer(s="WORD")).save("a.bsgroup")
+    Path("a.bsgroup").write_text(Path("a.bsgroup").read_text().replace("WORD", "Größe"), "latin-1")
+    with pytest.raises(bs.CompileError, match=r"a\.bsgroup:\d+:.*not UTF-8"):
+        bs.load("a.bsgroup")
 
 
 def test_the_encoding_of_a_meshs_names_is_named_where_they_matter():

@@ -46,9 +46,9 @@ def from_saved(text):
 
 
 def saved(group):
-    with tempfile.NamedTemporaryFile("r", suffix=".bsgroup") as file:
-        group.save(file.name)
-        return file.read()
+    with tempfile.TemporaryDirectory() as folder:
+        group.save(file := Path(folder, "a.bsgroup"))
+        return file.read_text("utf-8")
 
 
 def small_saved_groups():

@@ -16,7 +16,7 @@ from batchshade.frontend import group_text, osl
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Kind, Program
 from batchshade.lower.survey import survey
-from batchshade.support.files import note_read, read_text
+from batchshade.support.files import read_text
 from batchshade.types import GLOBALS
 
 _AROUND_EXPRESSION = """\
@@ -106,14 +106,9 @@ class _Layers:
         return self._programs[name]
 
     def _file_of(self, name: str) -> str:
-        """A source wins over a `.oso` that is older than it."""
-        file = os.path.normpath(frontend.find(name, self._folders))
-        source = next(filter(os.path.exists, (file.removesuffix(".oso") + ending for ending in (".osl", ".sl"))), None)
-        if not source or (name.endswith(".oso") and "inbuffer" not in self._line):
-            return file
-        for each in file, source:
-            note_read(each)  # a change to either may change the choice
-        return source if "inbuffer" in self._line else max(file, source, key=os.path.getmtime)
+        if is_from_source := "inbuffer" in self._line:
+            name = name.removesuffix(".oso")
+        return frontend.find(name, self._folders, prefer_source=is_from_source)
 
     def _expression(self, code: str) -> Program:
         source = _AROUND_EXPRESSION.format(name=f"expr_{self._expressions}", code=code)

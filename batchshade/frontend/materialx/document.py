@@ -14,7 +14,7 @@ import MaterialX as mx
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
 from batchshade.frontend import dependencies
-from batchshade.support.files import FilePath
+from batchshade.support.files import FilePath, check_decoded
 
 MAX_INCLUDES = 256
 Element = Any
@@ -83,6 +83,7 @@ class Document:
     def _read(self, into: Any, file: str, parents: tuple[str, ...]) -> None:
         """Includes are read here too, where a pipe is refused and a cycle is seen."""
         self.texts[file] = text = dependencies.read(file)
+        check_decoded(text, file, ignored=r"(?s:<!--.*?-->)")
         chain = (*parents, os.path.realpath(file))
 
         def include(library: Any, name: Any, *_: Any) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from batchshade.errors import InputError, did_you_mean
 from batchshade.frontend import dependencies
 from batchshade.frontend.core.report import Invalid, Report
-from batchshade.frontend.core.tokens import Source, Token, spell, split_lines, tokenise
+from batchshade.frontend.core.tokens import Source, Token, check_tokens_decoded, spell, split_lines, tokenise
 from batchshade.frontend.osl import conditions
 from batchshade.frontend.osl.macros import Macro, Macros
 from batchshade.ir.oso_values import quote, unquote
@@ -85,6 +85,8 @@ class Preprocessor:
             try:
                 if line[-1].kind == "unclosed" and line[-1].text.startswith("/*"):
                     raise self._report.fatal(line[-1], "this comment has no closing '*/'")
+                if is_on:
+                    check_tokens_decoded(line)
                 if line[0].text != "#":
                     self._unexpanded += line if is_on else ()
                 elif len(line) > 1 and line[1].text in _CONDITIONAL:
