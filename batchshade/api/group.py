@@ -12,7 +12,6 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from batchshade.api.layer import Layer, network_of
-from batchshade.api.saved import options_to_save
 from batchshade.errors import InputError, did_you_mean
 from batchshade.frontend import group_text, is_shader_file, saved_group
 from batchshade.ir.network import Network, scalars_for
@@ -81,7 +80,7 @@ class Group(Displayed):
         _check_choice("policy", policy, POLICIES)
         if width is not None and width not in WIDTHS:
             raise InputError(f"width must be one of {WIDTHS}, not {width!r}")
-        self.policy, self._options, self._width = policy, Options(checks, lazy, glue or Glue()), width
+        self.policy, self.options, self._width = policy, Options(checks, lazy, glue or Glue()), width
         self._variants: dict[tuple[Any, ...], Variant] = {}
         self._settable: dict[str, tuple[Parameter, Type, bool]] = {}
         self._lock = lock_for_each_process()
@@ -202,11 +201,18 @@ class Group(Displayed):
         """Write one file for `load` that needs no sources. Glue is code, so it is left out."""
         if is_shader_file(file := os.fspath(path)):
             raise InputError(f"'{file}' would be loaded as a shader: end a group's name otherwise, as in .bsgroup")
-        write_text(file, saved_group.write(self.network, options_to_save(self._options, self.policy, self._width)))
+        checks = {name: bool(is_on) for name, is_on in self.options.checks._asdict().items()}
+        saved = {
+            "checks": checks,
+            "lazy": bool(self.options.lazy),
+            "policy": self.policy,
+            "width": int(self._width or 0),
+        }
+        write_text(file, saved_group.write(self.network, saved))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Kernels do not pickle: the copy compiles its own, or finds them in the disk cache."""
-        own = self._options
+        own = self.options
         rebuild = functools.partial(Group.from_network, checks=own.checks, lazy=own.lazy, glue=own.glue)
         return functools.partial(rebuild, policy=self.policy, width=self._width), (self.network,)
 
@@ -253,7 +259,7 @@ class Group(Displayed):
         with self._lock():
             if key not in self._variants:
                 wanted = self._default_outputs() if key[0] is None else key[0]
-                options = replace(self._options, notes_copies=counted)
+                options = replace(self.options, notes_copies=counted)
                 self._variants[key] = Variant(self._network_with(opened), wanted, options, self._width)
             return self._variants[key]
 

@@ -11,15 +11,16 @@ import numpy as np
 from batchshade import frontend
 from batchshade.api.group import Group
 from batchshade.api.layer import Layer
-from batchshade.api.saved import saved_options
 from batchshade.errors import CompileError, Diagnostic, InputError, Location
 from batchshade.frontend import dependencies, group_text, osl, saved_group
+from batchshade.frontend.saved_group import field
 from batchshade.ir import oso
 from batchshade.ir.network import Instance
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import shape_of
 from batchshade.runtime.result import Named, Result
+from batchshade.stdlib.call import Checks
 from batchshade.support.displayed import Displayed
 from batchshade.support.files import FilePath, read_text, write_text
 from batchshade.support.forks import cached_property
@@ -144,7 +145,14 @@ def load_group(path: FilePath, *, search_paths: Iterable[FilePath] = (), **optio
 def _saved_group(text: str, file: str, options: Mapping[str, Any]) -> Group:
     network, saved = saved_group.read(text, file)
     try:
-        return Group.from_network(network, **{**saved_options(saved), **options})
+        checks = field(saved, "checks", dict)
+        own = {
+            "checks": Checks(**{name: field(checks, name, bool) for name in Checks._fields if name in checks}),
+            "lazy": field(saved, "lazy", bool),
+            "policy": field(saved, "policy", str),
+            "width": field(saved, "width", int) or None,
+        }
+        return Group.from_network(network, **{**own, **options})
     except InputError as error:
         raise CompileError.at(Location(file), str(error)) from None
 

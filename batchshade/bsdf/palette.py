@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
@@ -60,6 +61,8 @@ class Palette(NamedTuple):
             is_layered |= isinstance(site, Component) and site.name == "layer"
             if isinstance(site, Component) and site.name in LOBES and closures.declaration(site):
                 kinds.setdefault(site.name, []).append(arguments_of(layout, closures))
+            elif isinstance(site, Component) and site.name != "layer":
+                warnings.warn(f"the BSDF library has no model of '{site.name}', so it scatters nothing", stacklevel=1)
         return cls(tuple(_common(name, kinds[name]) for name in sorted(kinds)), is_layered, capacity)
 
     def with_lobe(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -100,7 +101,9 @@ def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) 
         moved = move(
             Batch(P=points, u=u, v=v, surfacearea=area, raytype="displacement", attributes=shape.attributes, **inputs)
         )
-        points[:] = np.where(abs(moved) <= LARGEST, moved, points)
+        if not (is_usable := abs(moved) <= LARGEST).all():
+            warnings.warn(f"a displacement gave NaN or passed {LARGEST:g}, and is ignored there", stacklevel=1)
+        points[:] = np.where(is_usable, moved, points)
 
     def summed(values: NDArray[Any]) -> NDArray[Any]:
         return np.stack(

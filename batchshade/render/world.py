@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-import hashlib
-import pickle
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -29,6 +28,7 @@ from batchshade.runtime.batch import Batch
 from batchshade.runtime.tape import Layout
 from batchshade.stdlib.closures import Component
 from batchshade.textures import Textures
+from batchshade.tiles.store import digest
 
 UNSHADED = 0  # the number of a look
 # A light that reads no more than this shines alike from every point of a primitive, and in every direction.
@@ -48,9 +48,7 @@ class World:
         self.renderer: Services = Services(scene, settings, textures)
         shapes = [shape._replace(geometry=checked(shape.geometry)) for shape in scene.shapes]
         check_triangles("the scene", sum(triangle_count(each.geometry, bool(each.displacement)) for each in shapes))
-        geometries, digest = list(map(self._geometry, shapes)), hashlib.sha256()
-        digest.update(pickle.dumps(geometries, 5, buffer_callback=lambda array: digest.update(array.raw())))
-        self.digest: bytes = digest.digest()
+        self.digest: str = digest(geometries := list(map(self._geometry, shapes)))
         primitives = earlier.primitives if earlier and earlier.digest == self.digest else Primitives(geometries)
         self.primitives: Primitives = primitives
         primitives.table["light_density"][:] = 0
@@ -100,6 +98,8 @@ class World:
         layouts, most = [], 1
         for group in dict.fromkeys(filter(None, (look.group for look in self.looks))):
             variant = group.variant(OUTPUTS)
+            if variant.traces:
+                warnings.warn("the path tracer does not answer trace(), so its rays all miss", stacklevel=1)
             nodes = (each for each in walk(variant.function.body) if isinstance(each, Node))
             own = [Layout.of(node, [True] * len(node.args), 1) for node in nodes if isinstance(node.data, Component)]
             layouts += own if variant.has_closures else [Layout(Component("emission", (), ()), (), 1)]

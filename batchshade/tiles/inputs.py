@@ -53,7 +53,6 @@ def color_files() -> list[str]:
 
 
 def _options(group: Group) -> Any:
-    """Those that a copy is given. Of glue, which is code, only the names of what it supplies can be compared."""
-    options = group.__reduce__()[0].keywords
-    supplied = [list(each) if isinstance(each, dict) else bool(each) for each in vars(options["glue"]).values()]
-    return options["checks"], options["lazy"], supplied
+    """Of glue, which is code, only the names of what it supplies can be compared."""
+    supplied = [list(each) if isinstance(each, dict) else bool(each) for each in vars(group.options.glue).values()]
+    return group.options.checks, group.options.lazy, supplied

@@ -269,3 +269,14 @@ def test_bad_settings_are_named(settings, message):
 def test_a_scenes_numbers_are_checked():
     with pytest.raises(bs.InputError, match="max_bounces must be a whole number from 0"):
         Tracer(Scene(max_bounces=-1))
+
+
+@pytest.mark.parametrize(
+    ("surface", "displacement", "named"),
+    [("Ci = holdout();", "", "holdout"), ("Ci = trace(P, N) * emission();", "", "trace"), ("", "P *= 1e20;", "1e.15")],
+)
+def test_what_the_tracer_leaves_out_is_reported(surface, displacement, named):
+    groups = (bs.Group(bs.compile(f"shader s() {{ {code} }}").layer()) for code in (surface, displacement))
+    scene = Scene([Shape(Quad((0, 0, -1), (1, 0, 0), (0, 1, 0)), Material("m", *groups))])
+    with pytest.warns(UserWarning, match=named):
+        Tracer(scene, width=1, height=1).render()

@@ -45,6 +45,10 @@ class Variant(Promotion):
         words = sum(array.length for array in {node.data for node in nodes if isinstance(node.data, LocalArray)})
         return max(1, min(INTERPRETED_PIECE, _MAX_ARRAY_WORDS // (words + 1)))
 
+    @property
+    def traces(self) -> bool:
+        return bool(_traces(self.function.body))
+
     @cached_property
     def traces_often(self) -> bool:
         """A kernel would run a point again for each of its rays, so then the interpreter is the quicker."""
