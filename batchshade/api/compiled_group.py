@@ -39,8 +39,7 @@ class CompiledGroup:
     the parameters, now and by `bind`.
 
     `outputs` holds the arrays that calls write to, and `handle` is what `shade` and its relatives take. Groups whose
-    one output is `Ci` may share an array of `closures` for it. Unless it `waits`, the kernel is compiled in the
-    background until `bind` is called.
+    one output is `Ci` may share an array of `closures` for it.
     """
 
     def __init__(
@@ -52,7 +51,6 @@ class CompiledGroup:
         closures: NDArray[np.int32] | None = None,
         *,
         params: Mapping[str, Any] | None = None,
-        waits: bool = True,
     ) -> None:
         if not isinstance(group, Group) or not isinstance(batch, Batch):
             raise InputError(
@@ -76,10 +74,7 @@ class CompiledGroup:
         self.words[Handle.IN_PYTHON] = ctypes.cast(self._in_python, ctypes.c_void_p).value or 0
         self._points: NDArray[np.int32] | None = None
         self._strings: list[Held] = []  # in the outputs, from hosts that are gone
-        if waits:
-            self._bind()
-        else:
-            self._variant.request(self._read_inputs())
+        self._bind()
 
     @property
     def handle(self) -> int:

@@ -46,9 +46,12 @@ def _scatters(maker: Any) -> bool:
 
 
 class Mixture:
-    """A point's flattened closure. Lobes are chosen by their albedo times `importance`."""
+    """A point's flattened closure. Lobes are chosen by their albedo times `importance`.
 
-    def __init__(self, palette: Palette, span: Span, view: View, importance: Vec = WHITE) -> None:
+    With None for that, it gives only `emission` and `albedo`, and its kernel is much the smaller.
+    """
+
+    def __init__(self, palette: Palette, span: Span, view: View, importance: Vec | None = WHITE) -> None:
         self.palette, self.span, self.view, self.importance = palette, span, view, importance
         length = palette.capacity + 1
         self._chances = Scratch("f", length)
@@ -97,10 +100,12 @@ class Mixture:
         glow, own, opacity, least = self.palette.with_lobe(
             self.span, number, self.view, facts, lambda: (BLACK, BLACK, BLACK, BLACK.x)
         )
-        self._chances[number] = chance = mean((weight * self.importance).map(abs) * own.map(maximum, least))
+        if self.importance is not None:
+            self._chances[number] = chance = mean((weight * self.importance).map(abs) * own.map(maximum, least))
+            total += chance
         if self.palette.is_layered:
             self._stopped[number] = stopped = stopped + weight * opacity
-        return emission + weight * glow, albedo + weight * own, total + chance, stopped, cover
+        return emission + weight * glow, albedo + weight * own, total, stopped, cover
 
     def evaluate(self, directions: Sequence[Vec]) -> list[Scattering]:
         """Several at once, which reads and prepares each lobe only once."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from batchshade.bsdf.entries import Entries, Span
 from batchshade.bsdf.geometry import unit
-from batchshade.bsdf.lobe import View
+from batchshade.bsdf.lobe import WHITE, View
 from batchshade.bsdf.mixture import Mixture, Sample
 from batchshade.bsdf.palette import Palette, standard_closures
 from batchshade.errors import InputError
@@ -67,7 +67,7 @@ def _sampled(mixture: Mixture, numbers: Vec) -> Any:
 def _kernel(palette: Palette, question: Callable[[Mixture, Vec], Any]) -> LaneKernel:
     def body(query: _Query, span: Span) -> list[Any]:
         view = View(unit(query.outgoing), query.backfacing != 0, query.blur)
-        return [question(Mixture(palette, span, view), query.argument)]
+        return [question(Mixture(palette, span, view, None if question is _weighed else WHITE), query.argument)]
 
     return LaneKernel(body, _Query, Span)
 
@@ -93,6 +93,11 @@ class Bsdf:
         self._set("outgoing", "outgoing", outgoing, VECTOR)
         self._set("backfacing", "backfacing", backfacing, INT)
         self._set("blur", "blur", blur, FLOAT)
+
+    def compile_ahead(self) -> None:
+        """For a caller that will ask every kind of question: the kernels then compile together."""
+        for question in (_sampled, _evaluated, _weighed):
+            _kernel(self._palette, question)
 
     def albedo(self) -> Floats:
         """The fraction of the light from `outgoing` that is scattered."""

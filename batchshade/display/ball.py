@@ -81,6 +81,7 @@ class Ball:
         from batchshade.bsdf import Bsdf
 
         bsdf = Bsdf(result, -self._view.T, output=output)
+        bsdf.compile_ahead()
         total, absorption = np.zeros_like(self._view), np.zeros_like(self._view)
         for medium in _tables_named("anisotropic_vdf", result[output]):
             absorption[:, medium.point] = np.maximum(medium.extinction * (1 - medium.albedo), 0).T

@@ -39,8 +39,8 @@ def _heuristic(own: Float, other: Float) -> Float:
     return 1 / (1 + ratio * ratio)
 
 
-def _mixture(palette: Palette, hit: Ray, span: Span, found: Globals) -> Mixture:
-    return Mixture(palette, span, View(-hit.direction, found.backfacing != 0, hit.roughness), hit.throughput)
+def _mixture(palette: Palette, hit: Ray, span: Span, found: Globals, importance: Vec | None = None) -> Mixture:
+    return Mixture(palette, span, View(-hit.direction, found.backfacing != 0, hit.roughness), importance)
 
 
 def _is_worthwhile(color: Vec) -> Bool:
@@ -63,7 +63,7 @@ def _shadow_ray(hit: Ray, light: LightSample, scattering: Scattering) -> Ray:
 def scatter(palette: Palette, lighting: Lighting, hit: Ray, span: Span, found: Globals) -> list[Any]:
     """The `Gain`, the next ray, and the shadow rays: to the lights and then the background, if there are any."""
     bounce, depths = row_of(Progress, "progress").bounce, row_of(Depths, "depths")
-    mixture = _mixture(palette, hit, span, found)
+    mixture = _mixture(palette, hit, span, found, hit.throughput)
     samplers = [sample_light] * lighting.has_lights + [sample_sky] * lighting.has_sky
     emitted, rival = mixture.emission, light_pdf(hit) if lighting.has_lights else BLACK.x
     if lighting.has_sky:

@@ -19,7 +19,9 @@ from batchshade.bsdf.entries import Entries
 from batchshade.errors import CompilerCrashError
 from batchshade.jit.codegen.abi import Word, address_of
 from batchshade.jit.codegen.routine_values import Ints, Longs, view
+from batchshade.jit.compile.kernel import readable, signature_of
 from batchshade.jit.compile.machine_code import Routine
+from batchshade.jit.compile.variant import Variant
 from batchshade.jit.launch.flatten import flatten_tape
 from batchshade.jit.launch.handles import Handle, launch
 from batchshade.jit.launch.lane_kernel import Columns
@@ -74,18 +76,29 @@ def batch_of(hits: Columns, found: Columns, count: int, time: float) -> Batch:
     )
 
 
-def globals_read(look: Look, renderer: Renderer) -> set[str]:
-    """The fields of `Globals` that the look's group can read, and "origin" and "direction" for `P` and `I`."""
+def _takes_a_kernel(variant: Variant, settings: Settings) -> bool:
+    is_wanted = settings.engine == "jit" or not (variant.traces_often or variant.has_given_up)
+    return is_wanted and variant.has_closures and not settings.itemizes
+
+
+def prepare_look(look: Look, renderer: Renderer, settings: Settings) -> set[str]:
+    """Lower its group, and have its kernel compiled in the background if that is sure to pay.
+
+    Gives the fields of `Globals` that the group can read, and "origin" and "direction" for `P` and `I`.
+    """
     if not look.group:
         return set()
     variant, hits, found = look.group.variant(OUTPUTS), Columns(Ray, 2), Columns(Globals, 2)
     fields = {name: found[name] for name in Globals._fields} | {name: hits[name] for name in ("origin", "direction")}
-    if variant.point_input is not None:  # it asks questions as it runs, which may be about any of them
-        return set(fields)
     batch = batch_of(hits, found, 2, 0)
     batch.attributes = look.attributes
-    inputs = list(filter(is_varying, look.group.host(batch, renderer).inputs(variant.questions)))
-    return {name for name, array in fields.items() if any(np.may_share_memory(array, each) for each in inputs)}
+    inputs = readable(look.group.host(batch, renderer).inputs(variant.questions), variant.kinds)
+    if settings.compiles_first and _takes_a_kernel(variant, settings):
+        variant.request(signature_of(inputs, [np.empty((2, 1), np.int32)], has_journal=True))
+    if variant.point_input is not None:  # it asks questions as it runs, which may be about any of them
+        return set(fields)
+    varying = list(filter(is_varying, inputs))
+    return {name for name, array in fields.items() if any(np.may_share_memory(array, each) for each in varying)}
 
 
 @Routine
@@ -160,11 +173,6 @@ class Shading:
         self._compiled: dict[int, CompiledGroup] = {}
         self._batches: dict[int, Batch] = {}
 
-    def request_kernels(self) -> None:
-        """Have them compiled in the background, before any is needed."""
-        for number in np.flatnonzero(self._handles == _IN_PYTHON).tolist():
-            self._compiled_group(number)
-
     def run(self, ends: NDArray[np.int32], bounce: int) -> None:
         reached, entries = np.zeros(2, np.int64), self.entries
         self._batches.clear()
@@ -190,31 +198,18 @@ class Shading:
         batch.columns = batch.columns | {"raytype": [np.int32(raytype)]}
         return batch
 
-    def _compiled_group(self, number: int) -> CompiledGroup | None:
-        group = self.looks[number].group
-        assert group
-        variant = group.variant(OUTPUTS)
-        is_wanted = self.settings.engine == "jit" or not (variant.traces_often or variant.has_given_up)
-        if number not in self._compiled and variant.has_closures and is_wanted and not self.settings.itemizes:
-            batch = self._batch(number, self.entries.points, 0)
-            with self.ledger.compiling:
-                self._compiled[number] = CompiledGroup(
-                    group, batch, OUTPUTS, self.renderer, self._closures, waits=False
-                )
-        return self._compiled.get(number)
-
     def _bind(self, number: int) -> bool:
-        if (compiled := self._compiled_group(number)) is None:
+        group, batch = self.looks[number].group, self._batch(number, self.entries.points, 0)
+        if not group or not _takes_a_kernel(group.variant(OUTPUTS), self.settings):
             return False
         try:
-            compiled.bind()
+            self._compiled[number] = CompiledGroup(group, batch, OUTPUTS, self.renderer, self._closures)
         except CompilerCrashError as error:
-            if self.settings.engine == "jit" or not (group := self.looks[number].group):
+            if self.settings.engine == "jit":
                 raise
             group.variant(OUTPUTS).give_up(error)
-            del self._compiled[number]
             return False
-        self._handles[number] = address_of(compiled.words)
+        self._handles[number] = address_of(self._compiled[number].words)
         return True
 
     def _in_python(self, number: int, raytype: int, points: slice, count: int, bounce: int) -> str:

@@ -60,8 +60,6 @@ class Wave:
         world.kernel(surface, (self.forms, world.wanted), Index)
         if any(world.lighting):
             world.kernel(emitted, (world.palette,), *responding)
-        if world.settings.compiles_first:
-            self.shading.request_kernels()
         world.kernel(camera_rays, (), Index)
         if self.trees:
             world.kernel(intersect, (self.trees,), Ray)

@@ -22,7 +22,7 @@ from batchshade.render.scatter import Depths, Lighting
 from batchshade.render.scene import Scene, Shape
 from batchshade.render.services import Services
 from batchshade.render.settings import Settings
-from batchshade.render.shade import OUTPUTS, Look, globals_read
+from batchshade.render.shade import OUTPUTS, Look, prepare_look
 from batchshade.render.surface import Globals
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.tape import Layout
@@ -56,7 +56,7 @@ class World:
         of_shapes = np.array([self._look(Look(*shape[1:])) for shape in scene.shapes], np.int32)
         self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))
         self.background = self._look(Look(scene.background, {}))
-        reads = [globals_read(look, self.renderer) for look in self.looks]
+        reads = [prepare_look(look, self.renderer, settings) for look in self.looks]
         self.wanted = frozenset(Globals._fields).intersection(Globals._fields if settings.view else set().union(*reads))
         is_light = np.array([bool(look.material and look.material.is_light) for look in self.looks])
         self.lights = np.flatnonzero(is_light[self.primitive_looks[:-1]] & (primitives.area > 0))

@@ -11,8 +11,6 @@ from contextvars import Context
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from batchshade.api import Group
 from batchshade.errors import InputError
 from batchshade.support.extras import needs_extra
@@ -60,8 +58,11 @@ def run_tiles(
             uses_ocio = "transformc" in ops or textures.working_space is not None
             arriving = on_cluster(work, to_do, textures, store, cluster, uses_ocio)
         stack.callback(arriving.close)
-        # Even a disabled bar starts a thread, and takes a lock that all forked processes share.
-        bar = stack.enter_context(tqdm(total=count, initial=count - len(to_do), unit="tile")) if progress else None
+        bar = None
+        if progress:  # even a disabled bar is slow to import, starts a thread, and takes a lock that forks share
+            from tqdm import tqdm
+
+            bar = stack.enter_context(tqdm(total=count, initial=count - len(to_do), unit="tile"))
 
         def in_order() -> Iterator[Tile]:
             for wanted in range(count):

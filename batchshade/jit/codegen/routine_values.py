@@ -100,7 +100,7 @@ def local(code: Code, kind: Any, length: int) -> Pointer:
 @_primitive
 def view(code: Code, kind: Any, source: Any) -> Pointer:
     """An array of this kind, at an address or where another is."""
-    place = source.address if isinstance(source, Pointer) else code.cast("inttoptr", *alike(code, source), "ptr")
+    place = source.address if isinstance(source, Pointer) else code.cast("inttoptr", alike(code, source)[0], "ptr")
     return Pointer(place, kind.__metadata__[0])
 
 
