@@ -17,6 +17,7 @@ from batchshade.frontend import group_text, is_shader_file, saved_group
 from batchshade.ir.network import Network, scalars_for
 from batchshade.ir.shader import Kind, Scalar
 from batchshade.jit.codegen.width import WIDTHS
+from batchshade.jit.compile.kernel import readable, signature_of
 from batchshade.jit.compile.variant import Variant
 from batchshade.jit.launch.job import Job
 from batchshade.jit.launch.repeated_call import RepeatedCall
@@ -27,7 +28,7 @@ from batchshade.lower.survey import survey
 from batchshade.runflags import Runflags
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.host import Host
-from batchshade.runtime.outputs import output_arrays
+from batchshade.runtime.outputs import as_rows, output_arrays
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.result import Result
 from batchshade.stdlib.call import Checks
@@ -169,6 +170,15 @@ class Group(Displayed):
             if is_plain and is_due:
                 self._repeated = RepeatedCall.after(job, plain, threads)
         return result
+
+    def compile_ahead(
+        self, batch: Batch, outputs: Iterable[str] | str | None = None, *, renderer: Renderer | None = None
+    ) -> None:
+        """Start on the kernel for batches whose arrays have this one's types and strides, and do not wait for it."""
+        variant = self.variant(outputs)
+        inputs = readable(self.host(batch, renderer or default_renderer()).inputs(variant.questions), variant.kinds)
+        rows = [as_rows(*each) for each in output_arrays(variant.outputs, 2, None, all_on=True).items()]
+        variant.request(signature_of(inputs, rows, has_journal=True))
 
     def explain(self, batch: Batch | None = None, outputs: Iterable[str] | None = None) -> str:
         """What kernels keep uniform and what is varying, and why. With no batch, everything about a point varies."""

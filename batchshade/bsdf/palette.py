@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from batchshade.bsdf import diffuse, hair, microfacet, sheen, specular
 from batchshade.bsdf.entries import Span
 from batchshade.bsdf.lobe import LOBES, Lobe, View
+from batchshade.jit.compile.variant import Variant
 from batchshade.jit.launch.flatten import ARGUMENTS, KIND, arguments_of, kind_of
 from batchshade.lanes import Float, Int, Vec, switch
+from batchshade.lanes.graph import Node, walk
 from batchshade.runtime.closures import Closures
 from batchshade.runtime.tape import Layout
 from batchshade.stdlib.closures import BUILT_IN, Component
@@ -54,15 +56,21 @@ class Palette(NamedTuple):
     capacity: int
 
     @classmethod
-    def of(cls, layouts: Iterable[Layout], capacity: int) -> Palette:
-        closures, kinds, is_layered = standard_closures(), dict[str, list[Any]](), False
-        for layout in layouts:
-            site = layout.site
-            is_layered |= isinstance(site, Component) and site.name == "layer"
-            if isinstance(site, Component) and site.name in LOBES and closures.declaration(site):
-                kinds.setdefault(site.name, []).append(arguments_of(layout, closures))
-            elif isinstance(site, Component) and site.name != "layer":
-                warnings.warn(f"the BSDF library has no model of '{site.name}', so it scatters nothing", stacklevel=1)
+    def of(cls, groups: Iterable[Collection[Layout]]) -> Palette:
+        """From the records that each of some groups can make."""
+        closures, kinds, is_layered, most = standard_closures(), dict[str, list[Any]](), False, 1
+        for layouts in groups:
+            components = [(each.site, each) for each in layouts if isinstance(each.site, Component)]
+            most = max(most, len(components))
+            for site, layout in components:
+                is_layered |= site.name == "layer"
+                if site.name in LOBES and closures.declaration(site):
+                    kinds.setdefault(site.name, []).append(arguments_of(layout, closures))
+                elif site.name != "layer":
+                    warnings.warn(
+                        f"the BSDF library has no model of '{site.name}', so it scatters nothing", stacklevel=1
+                    )
+        capacity = min(max(4, 1 << (most - 1).bit_length()), 16)
         return cls(tuple(_common(name, kinds[name]) for name in sorted(kinds)), is_layered, capacity)
 
     def with_lobe(
@@ -90,6 +98,15 @@ class Palette(NamedTuple):
         found = span.read(number, KIND)
         wanted = (kind for kind in self.kinds if only(LOBES[kind.name]))
         return switch([(found == kind_of(kind.name), functools.partial(case, kind)) for kind in wanted], otherwise)
+
+
+def components_of(variant: Variant) -> list[Layout]:
+    """A plain colour is shown as emission."""
+    nodes = (
+        each for each in walk(variant.function.body) if isinstance(each, Node) and isinstance(each.data, Component)
+    )
+    own = [Layout.of(node, [True] * len(node.args), 1) for node in nodes]
+    return own if variant.has_closures else [Layout(Component("emission", (), ()), (), 1)]
 
 
 def _constant(letter: str, bits: int) -> Any:

@@ -13,8 +13,10 @@ from batchshade.bsdf.entries import Entries, Span
 from batchshade.bsdf.geometry import unit
 from batchshade.bsdf.lobe import WHITE, View
 from batchshade.bsdf.mixture import Mixture, Sample
-from batchshade.bsdf.palette import Palette, standard_closures
+from batchshade.bsdf.palette import Palette, components_of, standard_closures
 from batchshade.errors import InputError
+from batchshade.jit.compile.variant import Variant
+from batchshade.jit.launch.flatten import flatten_tape
 from batchshade.jit.launch.lane_kernel import Columns, LaneKernel
 from batchshade.lanes import Float, Int, Vec
 from batchshade.runtime.closure_tables import ClosureTables
@@ -72,6 +74,13 @@ def _kernel(palette: Palette, question: Callable[[Mixture, Vec], Any]) -> LaneKe
     return LaneKernel(body, _Query, Span)
 
 
+def compile_ahead(variant: Variant) -> None:
+    """Start on all that a `Bsdf` of its closures can need, so that the kernels compile together."""
+    flatten_tape.code.start()
+    for question in (_sampled, _evaluated, _weighed):
+        _kernel(Palette.of([components_of(variant)]), question)
+
+
 class Bsdf:
     """The closures in an output of `shade`, seen from `outgoing`: the direction to the viewer, which is `-I`.
 
@@ -87,17 +96,11 @@ class Bsdf:
         self._size = len(result.arrays[output])
         self._entries, self._queries = Entries(self._size, 4, standard_closures()), Columns(_Query, self._size)
         self._entries.write(result, output)
-        self._palette = Palette.of(
-            (each for _, tape in result.tapes for each in tape.layouts), len(self._entries.words)
-        )
+        palette = Palette.of(tape.layouts for _, tape in result.tapes)
+        self._palette = palette._replace(capacity=max(palette.capacity, len(self._entries.words)))
         self._set("outgoing", "outgoing", outgoing, VECTOR)
         self._set("backfacing", "backfacing", backfacing, INT)
         self._set("blur", "blur", blur, FLOAT)
-
-    def compile_ahead(self) -> None:
-        """For a caller that will ask every kind of question: the kernels then compile together."""
-        for question in (_sampled, _evaluated, _weighed):
-            _kernel(self._palette, question)
 
     def albedo(self) -> Floats:
         """The fraction of the light from `outgoing` that is scattered."""

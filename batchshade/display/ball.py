@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.api import Result
+from batchshade.bsdf import Bsdf
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.closure_tables import ClosureTable, ClosureTables
 from batchshade.runtime.columns import Dual
-
-if TYPE_CHECKING:
-    from batchshade.bsdf import Bsdf
 
 # Here a vector's components are the rows of its array.
 Vectors = NDArray[Any]
@@ -78,10 +76,7 @@ class Ball:
 
     def lit(self, result: Result, output: str, samples: int) -> Vectors:
         """Linear colours, as (height, width, 3). Each sample is one from the BSDF and one from a lamp."""
-        from batchshade.bsdf import Bsdf
-
         bsdf = Bsdf(result, -self._view.T, output=output)
-        bsdf.compile_ahead()
         total, absorption = np.zeros_like(self._view), np.zeros_like(self._view)
         for medium in _tables_named("anisotropic_vdf", result[output]):
             absorption[:, medium.point] = np.maximum(medium.extinction * (1 - medium.albedo), 0).T

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,11 +15,13 @@ from batchshade.assets.mesh_parts import checked_array
 from batchshade.baking.maps import default_maps, is_materialx, named_map, root_of
 from batchshade.baking.settings import count, sides
 from batchshade.baking.surfaces import Band, Texels, cover_square
+from batchshade.bsdf.surface import compile_ahead
 from batchshade.display.ball import Ball
 from batchshade.display.picture import SRGB, Picture, displayed, side_by_side
 from batchshade.errors import InputError
 from batchshade.ir.network import Network
 from batchshade.ir.shader import Kind
+from batchshade.jit.compile.promotion import POINTS_WORTH_A_KERNEL
 from batchshade.lower.survey import survey
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.journal import Log
@@ -59,6 +62,7 @@ class Preview:
         self._maps = [defaults.get(name) or named_map(network, name) for name in names if name not in self._on_ball]
         self._v_up, self._raytype = is_materialx(network), raytype
         self._uv = checked_array("uv_scale", uv_scale, (2,)), checked_array("uv_offset", uv_offset, (2,))
+        self._compile_ahead()
 
     def draw(self) -> Picture:
         (width, height), panels, log = self._size, [], Log()
@@ -82,14 +86,35 @@ class Preview:
         log += result.log
         return result
 
+    def _compile_ahead(self) -> None:
+        """From a few points of each kind, so that the kernels compile while the real points are worked out."""
+        engine, device, renderer = (self._options.get(name) for name in ("engine", "device", "renderer"))
+        if engine == "interp" or device not in (None, "cpu") or math.prod(self._size) < POINTS_WORTH_A_KERNEL:
+            return
+        on_square = list(dict.fromkeys(each.output for each in self._maps))
+        for outputs, batch in (
+            (self._on_ball, self._ball_of_size(4, 4).batch),
+            (on_square, self._square_of_size(4, 4)),
+        ):
+            if outputs and not (variant := self.group.variant(outputs)).traces_often:
+                self.group.compile_ahead(batch, outputs, renderer=renderer)
+                if variant.has_closures:
+                    compile_ahead(variant)
+
     @cached_property
     def _ball(self) -> Ball:
-        return Ball(*self._size, v_up=self._v_up, uv=self._uv, raytype=self._raytype)
+        return self._ball_of_size(*self._size)
 
     @cached_property
     def _square(self) -> Batch:
-        texels = Texels(*self._size, 1, self._v_up, *map(tuple, self._uv))
-        return next(cover_square(Band(1001, range(self._size[1])), texels, self._raytype).samples).batch
+        return self._square_of_size(*self._size)
+
+    def _ball_of_size(self, width: int, height: int) -> Ball:
+        return Ball(width, height, v_up=self._v_up, uv=self._uv, raytype=self._raytype)
+
+    def _square_of_size(self, width: int, height: int) -> Batch:
+        texels = Texels(width, height, 1, self._v_up, *map(tuple, self._uv))
+        return next(cover_square(Band(1001, range(height)), texels, self._raytype).samples).batch
 
 
 def preview(source: Source, outputs: Iterable[str] | str | None = None, **options: Any) -> Picture:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from batchshade.api.group import ENGINES, POLICIES
 from batchshade.errors import InputError
 from batchshade.jit.codegen.width import WIDTHS
+from batchshade.jit.compile.promotion import POINTS_WORTH_A_KERNEL
 from batchshade.support.threads import core_count
 
 VIEWS = ("albedo", "normals", "geonormals", "utangents", "vtangents", "uvs")
-_PATHS_WORTH_KERNELS = 1 << 17
 _LIMITS = {
     "width": (1, 65535),
     "height": (1, 65535),
@@ -65,7 +65,7 @@ class Settings:
     def compiles_first(self) -> bool:
         """Whether the groups' kernels are sure to pay, so that they are compiled before the render starts."""
         paths = self.width * self.height * self.samples
-        return self.engine == "jit" or (self.engine == "auto" and paths >= _PATHS_WORTH_KERNELS)
+        return self.engine == "jit" or (self.engine == "auto" and paths >= POINTS_WORTH_A_KERNEL)
 
     @property
     def thread_count(self) -> int:

@@ -19,7 +19,6 @@ from batchshade.bsdf.entries import Entries
 from batchshade.errors import CompilerCrashError
 from batchshade.jit.codegen.abi import Word, address_of
 from batchshade.jit.codegen.routine_values import Ints, Longs, view
-from batchshade.jit.compile.kernel import readable, signature_of
 from batchshade.jit.compile.machine_code import Routine
 from batchshade.jit.compile.variant import Variant
 from batchshade.jit.launch.flatten import flatten_tape
@@ -92,12 +91,11 @@ def prepare_look(look: Look, renderer: Renderer, settings: Settings) -> set[str]
     fields = {name: found[name] for name in Globals._fields} | {name: hits[name] for name in ("origin", "direction")}
     batch = batch_of(hits, found, 2, 0)
     batch.attributes = look.attributes
-    inputs = readable(look.group.host(batch, renderer).inputs(variant.questions), variant.kinds)
     if settings.compiles_first and _takes_a_kernel(variant, settings):
-        variant.request(signature_of(inputs, [np.empty((2, 1), np.int32)], has_journal=True))
+        look.group.compile_ahead(batch, OUTPUTS, renderer=renderer)
     if variant.point_input is not None:  # it asks questions as it runs, which may be about any of them
         return set(fields)
-    varying = list(filter(is_varying, inputs))
+    varying = list(filter(is_varying, look.group.host(batch, renderer).inputs(variant.questions)))
     return {name for name, array in fields.items() if any(np.may_share_memory(array, each) for each in varying)}
 
 

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from batchshade.assets.mesh_parts import check_triangles
-from batchshade.bsdf.palette import Palette
+from batchshade.bsdf.palette import Palette, components_of
 from batchshade.jit.launch.lane_kernel import LaneKernel, packed
-from batchshade.lanes.graph import Node, walk
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger
 from batchshade.render.meshes import checked, displaced, triangle_count
@@ -25,8 +24,6 @@ from batchshade.render.settings import Settings
 from batchshade.render.shade import OUTPUTS, Look, prepare_look
 from batchshade.render.surface import Globals
 from batchshade.runtime.batch import Batch
-from batchshade.runtime.tape import Layout
-from batchshade.stdlib.closures import Component
 from batchshade.textures import Textures
 from batchshade.tiles.store import digest
 
@@ -95,16 +92,11 @@ class World:
 
     def _palette(self) -> Palette:
         """Of every closure that any group can make, so that one kernel scatters at all the hits."""
-        layouts, most = [], 1
-        for group in dict.fromkeys(filter(None, (look.group for look in self.looks))):
-            variant = group.variant(OUTPUTS)
-            if variant.traces:
-                warnings.warn("the path tracer does not answer trace(), so its rays all miss", stacklevel=1)
-            nodes = (each for each in walk(variant.function.body) if isinstance(each, Node))
-            own = [Layout.of(node, [True] * len(node.args), 1) for node in nodes if isinstance(node.data, Component)]
-            layouts += own if variant.has_closures else [Layout(Component("emission", (), ()), (), 1)]
-            most = max(most, len(own))
-        return Palette.of(layouts, min(max(4, 1 << (most - 1).bit_length()), 16))
+        groups = dict.fromkeys(filter(None, (look.group for look in self.looks)))
+        variants = [group.variant(OUTPUTS) for group in groups]
+        if any(variant.traces for variant in variants):
+            warnings.warn("the path tracer does not answer trace(), so its rays all miss", stacklevel=1)
+        return Palette.of(map(components_of, variants))
 
     def kernel(self, body: Callable[..., Any], static: tuple[Hashable, ...], *inputs: Any) -> LaneKernel:
         with self.ledger.compiling:

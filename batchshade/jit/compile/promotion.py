@@ -17,6 +17,7 @@ from batchshade.support.forks import cached_property
 from batchshade.support.recursion import deep_recursion
 from batchshade.support.threads import Task
 
+POINTS_WORTH_A_KERNEL = 1 << 17  # for any function, since both costs grow with its size
 _IMPORTING_LLVM = 0.06
 _MAX_INLINED = 6000  # beyond this, most statements are in functions that are called rather than repeated
 
@@ -25,7 +26,7 @@ class Promotion:
     def __init__(self, function: Function, width: int | None = None) -> None:
         self.function, self.width, self.seconds_interpreted = function, width, 0.0
         self.ready: dict[Signature, Kernel] = {}
-        self._requested: dict[Signature, Kernel] = {}
+        self._kernels: dict[Signature, Kernel] = {}
         self._looked_for: set[Signature] = set()
         self._compiling: dict[tuple[Signature, int], Task[Kernel]] = {}  # by process, as a fork leaves threads behind
         self.has_given_up = False
@@ -47,10 +48,15 @@ class Promotion:
         return any(process == os.getpid() and not work.is_done for (_, process), work in list(self._compiling.items()))
 
     def request(self, signature: Signature) -> Kernel:
-        """Write its IR and give that to the helpers, without waiting for them."""
-        if signature not in self._requested:
-            self._requested.setdefault(signature, Kernel(self.function, signature, self.width)).code.start()
-        return self._requested[signature]
+        """Write its IR and give that to the helpers, without waiting for them. It is loaded when they have done."""
+        kernel = self._emitted(signature)
+        self._start_compiling(signature)
+        return kernel
+
+    def _emitted(self, signature: Signature) -> Kernel:
+        if signature not in self._kernels:
+            self._kernels.setdefault(signature, Kernel(self.function, signature, self.width)).code.start()
+        return self._kernels[signature]
 
     def kernel(self, signature: Signature, check: Callable[[], object] = tuple) -> Kernel:
         """Compiled now, if it has not been. If `check` raises meanwhile, that goes on for the next call."""
@@ -62,7 +68,7 @@ class Promotion:
 
     def _start_compiling(self, signature: Signature) -> Task[Kernel]:
         def compile_it() -> Kernel:
-            (kernel := self.request(signature)).code.load()
+            (kernel := self._emitted(signature)).code.load()
             return self.ready.setdefault(signature, kernel)
 
         if (task := self._compiling.get(key := (signature, os.getpid()))) is None:
@@ -81,7 +87,7 @@ class Promotion:
                 self.kernel(signature)
             except CompilerCrashError as error:
                 self.give_up(error)
-        elif signature not in self._looked_for:
+        elif not task and signature not in self._looked_for:
             self._looked_for.add(signature)
             self._load_if_cached(signature)
         if seconds > self._compiling_seconds() and not (task or self.is_compiling or signature in self.ready):
