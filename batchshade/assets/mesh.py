@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,13 +15,14 @@ from batchshade.errors import InputError
 class Mesh(NamedTuple):
     """`faces` has three vertex numbers to a row, and `normals` and `uvs` a value for each corner of each face.
 
-    A face whose normals are zero is flat.
+    A face whose normals are zero is flat. Each of the `primvars` has up to four numbers for each corner too.
     """
 
     vertices: NDArray[np.floating]
     faces: NDArray[np.integer]
     normals: NDArray[np.floating] | None = None
     uvs: NDArray[np.floating] | None = None
+    primvars: Mapping[str, NDArray[np.floating]] = {}
 
     def checked(self) -> Mesh:
         """The same as arrays, which compiled code can trust: a NaN would send the tree's builder out of bounds."""
@@ -30,7 +32,7 @@ class Mesh(NamedTuple):
             None if values is None else checked_array(f"a mesh's {name}", values, (len(faces), 3, size))
             for name, values, size in (("normals", self.normals, 3), ("uvs", self.uvs, 2))
         )
-        return Mesh(vertices.astype(float, copy=False), faces, normals, uvs)
+        return Mesh(vertices.astype(float, copy=False), faces, normals, uvs, self.primvars)
 
 
 class VertexMesh(Mesh):
