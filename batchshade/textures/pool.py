@@ -9,15 +9,18 @@ The steps of each change are so ordered that Ctrl-C between two can lose room, b
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import math
 import mmap
+import sys
+import tempfile
 import threading
 import time
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,11 +33,11 @@ from batchshade.textures.sources import CheckDeadline, TextureError
 
 Words = NDArray[np.int32]
 
-# Addresses only: the system supplies a page of memory when it is first written. But `ulimit` counts them all,
-# and so does Windows, against its commit limit.
+# Addresses only: the system supplies a page of memory when it is first written. But `ulimit` counts them all.
 _MIN_DIRECTORY_WORDS, _MAX_DIRECTORY_WORDS = 1 << 23, 1 << 28
 _MAX_TILES = (2**31 - 1) // TILE_WORDS - 1
 _POLL_SECONDS = 0.001
+_FSCTL_SET_SPARSE = 0x900C4
 
 
 class _Lease:
@@ -83,7 +86,7 @@ class Pool:
     def directory(self) -> Words:
         # NumPy would ask for huge pages, and so pay for the large parts of page tables that are never written.
         with _reserving():
-            return np.frombuffer(mmap.mmap(-1, 4 * self._directory_words, access=mmap.ACCESS_COPY), np.int32)
+            return np.frombuffer(_sparse_zeros(4 * self._directory_words), np.int32)
 
     @property
     def spare(self) -> int:
@@ -214,6 +217,18 @@ def _reserving() -> Iterator[None]:
         yield
     except (MemoryError, OSError):
         raise ShadeError("the system refuses the memory for textures: lower their budget") from None
+
+
+def _sparse_zeros(size: int) -> mmap.mmap:
+    """Windows commits all of an anonymous map at once, but none of a file's. A sparse file takes no disk either."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        with suppress(OSError), tempfile.TemporaryFile(prefix="batchshade-") as file:  # the map keeps it
+            handle, returned = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno())), ctypes.byref(ctypes.c_ulong())
+            if ctypes.windll.kernel32.DeviceIoControl(handle, _FSCTL_SET_SPARSE, None, 0, None, 0, returned, None):
+                return mmap.mmap(file.fileno(), size)
+    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
 
 
 def _size_class(words: int) -> int:

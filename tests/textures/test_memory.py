@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -72,7 +73,7 @@ def test_replaced_textures_give_their_memory_back(shade, write, speckle, tmp_pat
 
 
 def open_files_in(folder):
-    if not os.path.isdir("/proc/self/fd"):
+    if sys.platform != "linux":
         pytest.skip("it needs /proc")
     paths = (os.path.realpath(f"/proc/self/fd/{each}") for each in os.listdir("/proc/self/fd"))
     return [path for path in paths if path.startswith(str(folder))]
@@ -98,6 +99,15 @@ def test_decoded_levels_share_a_file_with_no_name_which_goes_with_them(shade, wr
     assert not open_files_in(temporary)
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows commits memory that is not used")
+def test_page_tables_are_in_a_file_which_goes_with_them(temporary):
+    directory = Textures().pool.directory
+    assert [file.stat().st_size for file in temporary.iterdir()] == [directory.nbytes]
+    del directory
+    gc.collect()
+    assert not os.listdir(temporary)
+
+
 def test_a_full_temporary_folder_stops_the_call_and_spoils_no_later_one(shade, write, speckle, tmp_path, temporary):
     resource = pytest.importorskip("resource")
     write("large.tif", pixels := speckle(300, 300, 3))
@@ -118,7 +128,7 @@ def test_a_file_that_was_read_is_closed_and_can_be_replaced(shade, write, tmp_pa
     for value in (1, 2):
         os.replace(write("new.tif", np.full((70, 70, 3), value, np.float32), mode), tmp_path / "large.tif")
         assert shade(CLOSEST, u=0.5, v=0.5)["C"].tolist() == [[value] * 3]
-    assert os.name == "nt" or not open_files_in(tmp_path)
+    assert sys.platform != "linux" or not open_files_in(tmp_path)
 
 
 def test_a_file_that_is_replaced_during_a_call_is_reported_rather_than_mixed(engine, write, tmp_path):
