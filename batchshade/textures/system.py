@@ -145,6 +145,8 @@ class Textures:
             try:
                 return File.at(path)
             except (OSError, ValueError) as error:
-                reasons.append(getattr(error, "strerror", None) or str(error))
+                # Shaders can read this, so it is in C's words, which are not those of Windows.
+                number = getattr(error, "errno", None)
+                reasons.append(os.strerror(number) if number else getattr(error, "strerror", None) or str(error))
         self._files.pop(name, None)
         raise TextureError(reasons[0])
