@@ -5,6 +5,9 @@ import pytest
 
 import batchshade as bs
 
+# The fuzzer runs its inputs in a forked child, under POSIX limits.
+collect_ignore_glob = [] if hasattr(os, "fork") else ["*test_fuzz*"]
+
 
 @pytest.fixture(params=["interp", "jit"])
 def engine(request):

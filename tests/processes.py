@@ -14,6 +14,9 @@ MAX_SECONDS = 60
 
 def passes_in_a_child(check):
     """A crash or a hang is then only a failure, with the child's stacks in the captured output."""
+    if not hasattr(os, "fork"):  # Windows has to take the risk
+        check()
+        return True
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()
     if child:

@@ -18,7 +18,7 @@ from batchshade.jit.compile import helpers, kernel, machine_code, promotion, var
 from batchshade.textures.pool import Pool
 from batchshade.textures.pyramids import Shelf
 
-pytestmark = pytest.mark.cpu_only
+pytestmark = [pytest.mark.cpu_only, pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")]
 U = (np.arange(20_000, dtype=np.float32) + 0.5) / 20_000
 
 

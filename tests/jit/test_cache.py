@@ -10,6 +10,8 @@ import batchshade as bs
 from batchshade.jit.compile import cache, helpers, kernel
 from batchshade.jit.launch import job
 
+needs_permissions = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions")
+
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
@@ -26,6 +28,11 @@ def test_a_cached_kernel_is_not_generated_again(folder, monkeypatch):
     monkeypatch.delattr(helpers, "submit")
     monkeypatch.delattr(kernel, "prepare")
     assert tripled() == [3, 6]
+
+
+@needs_permissions
+def test_the_folder_is_private(folder):
+    tripled()
     assert folder.stat().st_mode & 0o777 == 0o700
 
 
@@ -58,6 +65,7 @@ def test_a_cached_kernel_reports_the_lines_and_asks_the_services_of_the_shader_t
     assert set(folder.iterdir()) == files
 
 
+@needs_permissions
 def test_a_folder_that_others_can_write_to_is_not_used(folder):
     folder.mkdir()
     folder.chmod(0o777)
