@@ -70,7 +70,7 @@ class ShadeError(Error):
 
 
 class CompilerCrashError(ShadeError):
-    """The process in which LLVM was compiling a kernel died, or could not be started."""
+    """The process in which LLVM was compiling a kernel died."""
 
 
 class PieceTooLargeError(ShadeError):

@@ -122,7 +122,7 @@ def arm(folder, args):
     tags = ["manylinux2014_aarch64", *(f"manylinux_2_{minor}_aarch64" for minor in range(17, 37))]
     install(prefix := folder / "python", "linux-aarch64", f"lib/python{VERSION}/site-packages", tags)
     emulator = ["qemu-aarch64-static", "-cpu", "neoverse-n1", "-L", str(libraries)]
-    check(emulated("Arm", prefix / "bin" / "emulated", emulator, prefix / "bin" / "python", {}), folder, args)
+    check(emulated("Arm", prefix / "bin" / "emulated-python", emulator, prefix / "bin" / "python", {}), folder, args)
 
 
 def windows(folder, args):

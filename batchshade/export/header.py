@@ -10,9 +10,9 @@ from typing import NamedTuple
 from batchshade.export.c_text import Names, braces, number, string, table
 from batchshade.export.inputs import Input, unbound_error
 from batchshade.export.records import record_tables
+from batchshade.jit import cache
 from batchshade.jit.codegen.abi import Word
 from batchshade.jit.codegen.gpu import RUNFLAGS, is_gpu
-from batchshade.jit.compile import cache
 from batchshade.jit.compile.kernel import Kernel
 from batchshade.lanes.graph import Call, Function, Node, walk
 from batchshade.lanes.host import Table

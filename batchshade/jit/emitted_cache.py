@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from batchshade.jit.compile import cache
+from batchshade.jit import cache
 from batchshade.lanes.graph import (
     Ask,
     Call,

@@ -16,7 +16,7 @@ from batchshade.assets.encoding import Encoding
 from batchshade.assets.images import ImageWriter
 from batchshade.baking.mip_maps import TextureWriter
 from batchshade.cli import main
-from batchshade.jit.compile import cache
+from batchshade.jit import cache
 from batchshade.render import Film, Tile
 from batchshade.support.drafts import replacing, write_files
 from batchshade.support.files import write_text

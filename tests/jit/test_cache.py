@@ -7,7 +7,8 @@ import pytest
 from shading import shader
 
 import batchshade as bs
-from batchshade.jit.compile import cache, helpers, kernel
+from batchshade.jit import cache
+from batchshade.jit.compile import helpers, kernel
 from batchshade.jit.launch import job
 
 needs_permissions = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions")

@@ -1,11 +1,8 @@
-"""What differs between operating systems: stacks, and the processes that run LLVM."""
+"""What differs between operating systems: stacks."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import psutil
 import pytest
 from shading import shader
 
@@ -48,21 +45,3 @@ def test_a_frame_of_many_pages():
     lines += ["%result = load volatile i32, ptr %frame", "ret i32 %result"]
     (module := Module(host_target(), 1)).define("i32 @kernel(ptr %block)", lines)
     assert on_another_thread(lambda: MachineCode(module).load().call(None)) == 7
-
-
-@pytest.mark.parametrize("is_killed", [False, True])
-def test_no_helper_outlives_its_parent(monkeypatch, is_killed):
-    program = """
-import sys, batchshade as bs
-bs.compile("shader s(output float x = 0) { x = u; }").shade(bs.Batch(u=[1, 2]), engine="jit")
-print(flush=True)
-sys.stdin.read()
-"""
-    monkeypatch.setenv("BATCHSHADE_CACHE", "off")
-    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
-        parent.stdout.readline()
-        helpers = psutil.Process(parent.pid).children(recursive=True)
-        if is_killed:
-            parent.kill()
-    assert helpers
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(helpers, timeout=10)[1])

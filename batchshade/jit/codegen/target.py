@@ -23,7 +23,7 @@ class Target:
     features: str
 
     def has(self, feature: str) -> bool:
-        return f"+{feature}" in self.features.split(",")
+        return f",+{feature}," in f",{self.features},"
 
     @cached_property
     def register_lanes(self) -> int:

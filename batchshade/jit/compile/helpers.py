@@ -1,6 +1,7 @@
 """LLVM runs in helper processes, so that kernels compile in parallel and no fault of LLVM's can end the host.
 
 Each helper has a thread here, which feeds it from one queue. They start when there is work, and end when there is none.
+A host that cannot start Python, such as a frozen program, compiles on those threads instead.
 """
 
 from __future__ import annotations
@@ -9,7 +10,9 @@ import atexit
 import contextlib
 import os
 import pickle
+import re
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -21,6 +24,7 @@ from batchshade.errors import CompilerCrashError
 from batchshade.jit.codegen.target import Target
 from batchshade.jit.compile import llvm_worker
 from batchshade.support.forks import IN_CHILD, lock_that_forks_wait_for
+from batchshade.support.llvm import in_llvm
 from batchshade.support.threads import Task, core_count
 
 if TYPE_CHECKING:
@@ -40,13 +44,13 @@ class _Helper:
     def __init__(self, seat: int) -> None:
         self.seat, self.is_busy = seat, False
         self.process: Popen[bytes] | None = None
+        self._is_ready, self._can_start = False, True
 
     def serve(self) -> None:
         if _seats.setdefault(self.seat, self) is not self:
             return
         _own.helper = self
-        with contextlib.suppress(CompilerCrashError):  # its first job will say so
-            self._started()
+        self._start()
         with contextlib.suppress(Empty):
             while job := _jobs.get(timeout=_IDLE_SECONDS):
                 self.is_busy = True
@@ -58,8 +62,10 @@ class _Helper:
         recruit()
 
     def generate(self, request: bytes) -> bytes:
-        process = self._started()
+        if not (process := self._start()):
+            return in_llvm(llvm_worker.generate, *pickle.loads(request))
         with contextlib.suppress(OSError, EOFError, ValueError):
+            self._is_ready = self._is_ready or _read(process.stdout, 1) == llvm_worker.READY
             rest = memoryview(request)
             while rest:
                 rest = rest[cast(IO[bytes], process.stdin).write(rest) :]
@@ -67,21 +73,23 @@ class _Helper:
         process.kill()
         said = cast(IO[bytes], process.stderr).read().decode(errors="replace").strip()
         self.end()
+        if not self._is_ready and process.returncode == llvm_worker.FAILED:  # it could not import llvmlite
+            self._can_start = False
+            return self.generate(request)
         raise CompilerCrashError(f"LLVM's process ended with status {process.returncode}{': ' * bool(said)}{said:.500}")
 
-    def _started(self) -> Popen[bytes]:
+    def _start(self) -> Popen[bytes] | None:
         import subprocess
-        from multiprocessing.spawn import get_executable
 
         if self.process and self.process.poll() is None:
             return self.process
         self.end()
-        # With -S -P it skips start-up files, and is told where llvmlite is. Ctrl-C is not for it.
-        command = [get_executable(), "-S", "-P", llvm_worker.__file__, os.path.dirname(llvmlite.__path__[0])]
-        try:
-            with _starting:
+        self.process, self._is_ready = None, False
+        if self._can_start and (python := _python()):
+            # With -S -P it skips start-up files, and is told where llvmlite is. Ctrl-C is not for it.
+            with contextlib.suppress(OSError), _starting:
                 self.process = subprocess.Popen(
-                    command,
+                    [python, "-S", "-P", llvm_worker.__file__, os.path.dirname(llvmlite.__path__[0])],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
@@ -89,8 +97,6 @@ class _Helper:
                     start_new_session=True,
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
-        except (OSError, TypeError) as error:
-            raise CompilerCrashError(f"a Python process for LLVM could not be started: {error}") from None
         return self.process
 
     def end(self) -> None:
@@ -103,6 +109,15 @@ class _Helper:
         if process := self.process:
             for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
                 pipe.close()
+
+
+def _python() -> str | None:
+    """In an application that embeds Python, `sys.executable` may be the application, which must not be run again."""
+    from multiprocessing.spawn import get_executable
+
+    path = os.fsdecode(get_executable() or "")
+    is_python = re.search(r"python|py(\.exe)?$", os.path.basename(path), re.IGNORECASE)
+    return path if is_python and not getattr(sys, "frozen", False) else None
 
 
 def _read(pipe: IO[bytes] | None, size: int) -> bytes:

@@ -7,6 +7,8 @@ import threading
 from queue import SimpleQueue
 from typing import Any
 
+READY, FAILED = b"r", 1  # its first byte of output, and its exit status after an exception
+
 
 def machine_for(triple: str, cpu: str, features: str) -> Any:
     import llvmlite.binding as llvm
@@ -52,10 +54,11 @@ def _serve(answers: Any) -> None:
     threading.Thread(target=listen, daemon=True).start()
     import llvmlite.binding  # noqa: F401
 
+    answers.write(READY)
     while True:
+        answers.flush()
         code = generate(*requests.get())
         answers.write(len(code).to_bytes(8) + code)
-        answers.flush()
 
 
 if __name__ == "__main__":
@@ -64,4 +67,4 @@ if __name__ == "__main__":
         _serve(sys.stdout.buffer)
     except BaseException as failure:
         print(repr(failure), file=sys.stderr, flush=True)
-        os._exit(1)
+        os._exit(FAILED)

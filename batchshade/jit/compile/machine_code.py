@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import weakref
@@ -13,11 +14,13 @@ from typing import Any
 import llvmlite
 import numpy as np
 
+from batchshade.errors import CompilerCrashError
+from batchshade.jit import cache
 from batchshade.jit.codegen.abi import address_of
 from batchshade.jit.codegen.code import Module
 from batchshade.jit.codegen.routines import emit_routine
 from batchshade.jit.codegen.target import Target, host_target
-from batchshade.jit.compile import cache, helpers
+from batchshade.jit.compile import helpers
 from batchshade.jit.compile.llvm_worker import machine_for
 from batchshade.jit.emitted_cache import remembered
 from batchshade.support.forks import cached_property
@@ -82,6 +85,13 @@ class MachineCode:
         in_llvm(self._link)
         return self if self.address else self.load(check)
 
+    def load_with_retry(self, check: Callable[[], object] = tuple) -> MachineCode:
+        """For our own code, which has no interpreter to fall back on. A helper that died was most likely killed."""
+        for _ in range(1 + len(self._libraries)):
+            with contextlib.suppress(CompilerCrashError):
+                return self.load(check)
+        return self.load(check)
+
     def _link(self) -> None:
         import llvmlite.binding as llvm
 
@@ -133,7 +143,7 @@ class Routine:
     @cached_property
     def _function(self) -> Any:
         words = [ctypes.c_int64] * self.__wrapped__.__code__.co_argcount
-        return ctypes.CFUNCTYPE(ctypes.c_int64, *words)(self.code.load().address)
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *words)(self.code.load_with_retry().address)
 
     def __call__(self, *args: Any) -> int:
         return int(self._function(*[address_of(arg) if type(arg) is np.ndarray else arg for arg in args]))

@@ -151,7 +151,7 @@ class LaneKernel:
 
     def bind(self, inputs: Sequence[Columns], outputs: Sequence[Columns], arrays: Arrays) -> Callable[[int], None]:
         """A function that runs the kernel over that many records. An output may be an input too."""
-        self._kernel.code.load(check_stop)
+        self._kernel.code.load_with_retry(check_stop)
         read = [row for each in inputs for row in each.words]
         written = [
             columns.words[row, :, None] for columns, rows in zip(outputs, self._rows, strict=True) for row in rows

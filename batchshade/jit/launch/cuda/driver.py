@@ -11,10 +11,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from batchshade.errors import ShadeError
+from batchshade.jit import cache
 from batchshade.jit.codegen.abi import address_of
 from batchshade.jit.codegen.code import Module
 from batchshade.jit.codegen.gpu import THREADS_A_BLOCK, gpu_target
-from batchshade.jit.compile import cache
 from batchshade.jit.compile.helpers import generate
 from batchshade.jit.compile.machine_code import key_of_code
 from batchshade.jit.launch.cuda.device import Device, OutOfDeviceMemoryError
