@@ -57,6 +57,7 @@ class Header:
     def text(self) -> str:
         name, needs = self.name, self.kernel.resources
         members = [*map(self._input, self.inputs), *self._outputs(), *self._buffers()]
+        packing = [*(line for member in members for line in member.packing), *self._overlap_checks()]
         self.tables += record_tables(name, list(needs.layouts), self.host.renderer.closures)
         strings = (braces(id_, string(text)) for id_, text in sorted(self._strings().items()))
         self.tables.append(table("bs_string", f"{name}_strings", [*strings, "{0, NULL}"]))
@@ -67,7 +68,7 @@ class Header:
             "tables": "\n\n".join(self.tables),
             "members": "\n".join(f"    {member.declaration};" for member in members),
             "defaults": "".join(f"    {line};\n" for member in members for line in member.defaults),
-            "packing": "".join(f"    {line};\n" for member in members for line in member.packing),
+            "packing": "".join(f"    {line};\n" for line in packing),
             "textures": "".join(f"    {row},\n" for row in self._texture_uses()),
             "block_words": needs.block_length,
             "scratch_words": needs.scratch_words,
@@ -101,6 +102,12 @@ class Header:
             scalar = _SCALARS["f" if type_.is_float_based else "i"]
             yield _Member(f"bs_output {_declarator(name, count)} /* {scalar}, for {type_} */", [], packing)
             word += 2 * count
+
+    def _overlap_checks(self) -> Iterator[str]:
+        inputs, outputs, _ = self.kernel.signature
+        written = f"block + {Word.FIRST_INPUT + 2 * len(inputs)}, {len(outputs)}"
+        for position in (position for position, storage in enumerate(inputs) if storage):
+            yield f"ok &= bs_is_no_output(block + {Word.FIRST_INPUT + 2 * position}, {written})"
 
     def _pack_array(self, element: str, word: int, absent: str) -> str:
         array = f"args->{element}"

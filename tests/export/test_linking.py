@@ -62,7 +62,9 @@ def test_contiguous_arrays_uniform_inputs_userdata_and_indices(workshop):
         f"""static float out[{COUNT}]; const int32_t some[] = {{5, 70}};
         {array("in_u", "U", 4)} {array("userdata_wear", "WEAR", 4)} {array("out_out", "out", 8)}
         if (test_shade(&args, 1, NULL, &memory) != BS_BAD_ARRAY) return 1;
-        args.out_out.stride = 4; args.in_time = 2; args.userdata_wear_found = 1; args.in_raytype = BS_RAY_DIFFUSE;
+        {array("out_out", "(float *)U", 4)}
+        if (test_shade(&args, 1, NULL, &memory) != BS_BAD_ARRAY) return 1;
+        {array("out_out", "out", 4)} args.in_time = 2; args.userdata_wear_found = 1; args.in_raytype = BS_RAY_DIFFUSE;
         {SHADE}
         args.userdata_wear_found = 0;
         if (test_shade(&args, 2, some, &memory)) return 1;

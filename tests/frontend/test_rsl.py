@@ -183,6 +183,12 @@ def test_textures_have_channels_and_default_coordinates(tmp_path):
     np.testing.assert_allclose([out["Ci"][0], out["Oi"][0]], [(1, 2, 3), (6, 2, 8)], atol=1e-3)
 
 
+@pytest.mark.parametrize("call", ['texture("a", ', 'environment("a", N, ', 'shadow("a", P, ', "filterstep(0.5, u, "])
+def test_an_option_that_has_no_effect_is_reported(call):
+    (warning,) = surface(f'Ci = {call}"width", 2, "filter", "box");').warnings
+    assert 'the option "filter"' in warning.message
+
+
 def test_shadow_compares_depths(tmp_path):
     depths = [[[1]] * 4 + [[9]] * 4] * 8
     params = image(tmp_path / "z.exr", depths, worldtocamera=np.eye(4), worldtoscreen=np.eye(4))

@@ -179,13 +179,18 @@ def closures_of(shader, engine="interp"):
         ("float i; for (i = 0; i < 3; i += 1) if (i > u) Ci += diffuse(n);", {"diffuse": 2}),
         ("Oi = 0.25; Ci = Oi * diffuse(n);", {"diffuse": 0.25, "transparent": 0.75}),
         ("Ci = diffuse(n); Ci = 1; return; Ci = 2;", {"emission": 1}),
-        ("Ci = sqrt(diffuse(n) / 0.1);", {"emission": 3}),
         ("Ci = diffuse(n) * diffuse(n);", {"emission": 0.81}),
     ],
 )
 def test_lighting_terms_become_closures_and_the_rest_is_emitted(body, weights, engine):
     found = {name: table.weight[:, 0].sum() for name, table in closures_of(lit(body), engine).items()}
     assert found == pytest.approx(weights)
+
+
+def test_a_lighting_term_that_cannot_stay_a_closure_is_reported(engine):
+    with pytest.warns(UserWarning, match="test.sl:1.*lighting that goes through 'sqrt'"):
+        tables = closures_of(lit("Ci = sqrt(diffuse(n) / 0.1);"), engine)
+    assert tables["emission"].weight[0, 0] == pytest.approx(3)
 
 
 def test_a_parameter_named_oi_that_is_no_colour_is_not_an_opacity():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from functools import reduce
 
 from batchshade.errors import did_you_mean
@@ -138,10 +138,15 @@ class Calls(Expressions):
             where = self._quadrilateral(at, where)
         if at.text == "environment":
             where = [self.call_library(at, "_pole_along_y", [each]) if each.type.is_triple else each for each in where]
-        # The others, such as "filter" and "samples", choose among ways of filtering, and we have one.
+        self._report_unused(at, options, _LOOKUP_OPTIONS)
         pairs = [part for key, value in options.items() if key in _LOOKUP_OPTIONS for part in (literal(at, key), value)]
         pairs += [literal(at, "firstchannel"), channel] if channel else []
         return self.call_osl(at, at.text, [name, *where, *pairs], expected)
+
+    def _report_unused(self, at: Token, options: Iterable[str], used: Container[str]) -> None:
+        for name in options:
+            if name not in used:
+                self.report.warning(at, f'the option "{name}" of {at.text}() has no effect here')
 
     def _quadrilateral(self, at: Token, *axes: list[Node]) -> list[Node]:
         """Its centre and its two extents, as OSL takes a footprint."""
@@ -152,6 +157,7 @@ class Calls(Expressions):
         if len(where) not in (1, 4):
             raise Invalid(at, "shadow() takes a map's name, one point or four, and options")
         position = where[0] if len(where) == 1 else self.call_library(at, "_centre", where)
+        self._report_unused(at, options, [axis + key for key in _SHADOW_OPTIONS for axis in ("", "s")])
         settings = [options.get(key) or options.get(f"s{key}") or literal(at, x) for key, x in _SHADOW_OPTIONS.items()]
         return self.call_library(at, "_shadow", [name, position, *settings])
 
@@ -159,6 +165,7 @@ class Calls(Expressions):
         values, options = _split_options(arguments)
         if len(values) not in (2, 3):
             raise Invalid(at, "filterstep() takes an edge, one value or two, and options")
+        self._report_unused(at, options, ["width"])
         return self.call_library(at, "_filterstep", [*values, options.get("width") or literal(at, 1.0)])
 
     # Messages

@@ -8,6 +8,7 @@ rest. At the end, the rest of `Ci` is emitted.
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -102,9 +103,17 @@ class _Rewriter:
             self._set(args[0], parts)
         else:
             self._code.append(instruction)
+            self._report_if_it_loses_a_term(instruction)
             for symbol, access in zip(args, instruction.access, strict=True):
                 if access in "wW" and symbol in self._parts:
                     self._set_unlit(symbol, symbol)
+
+    def _report_if_it_loses_a_term(self, instruction: Instruction) -> None:
+        pairs = list(zip(instruction.args, instruction.access, strict=True))
+        reads_a_term = self._terms and any(access == "r" and symbol in self._parts for symbol, access in pairs)
+        if reads_a_term and any(access in "wW" for _, access in pairs):
+            message = f"lighting that goes through '{instruction.op}' is not path-traced, but emitted as it stands"
+            warnings.warn(f"{instruction.location}: {message}", stacklevel=1)
 
     def _linear(self, op: str, operands: tuple[Symbol, ...]) -> _Parts:
         one, first, last = self._constant(1.0), operands[0], operands[-1]
