@@ -110,7 +110,7 @@ class Builder:
     def access(self, op: str, array: LocalArray, *args: Node) -> Node:
         """load (index), store (index, value) or clear. An index outside the array means its last element."""
         if self._open:
-            self._open[-1].statement.pinned = True
+            self._open[-1].statement.arrays[array] = None
         return self._append(op, array.kind, args, array)
 
     def note_assignment(self, value: Node) -> None:
@@ -184,7 +184,7 @@ class Builder:
             reached = opened.start
         raise AssertionError("the target is not open")
 
-    def close_scope(self, origins: Sequence[Origin] | None = None) -> list[Node]:
+    def close_scope(self, origins: Sequence[Origin] = ()) -> list[Node]:
         """The values that the jumps brought. They are meaningless if nothing jumped here."""
         opened = self._open[-1]
         scope, jumps = opened.statement, opened.jumps
@@ -207,7 +207,7 @@ class Builder:
                 continue
             if arrivals not in merged:
                 merged[arrivals] = self._results(first.kind)[0]
-                merged[arrivals].origin = origins[index] if origins else scope.origin
+                merged[arrivals].origin = origins[index] if index < len(origins) else scope.origin
             values.append(merged[arrivals])
         for position, jump in enumerate(jumps):
             jump.args = tuple(arrivals[position] for arrivals in merged)
@@ -216,10 +216,10 @@ class Builder:
         self.reachable = True
         return values
 
-    def open_loop(self, initial: Sequence[Node], origins: Sequence[Origin] | None = None) -> Compound:
+    def open_loop(self, initial: Sequence[Node], origins: Sequence[Origin] = ()) -> Compound:
         loop = self._enter(Loop(tuple(initial), self.origin)).statement
         loop.results = self._results([value.kind for value in initial])
-        for variable, origin in zip(loop.results, origins or (), strict=False):
+        for variable, origin in zip(loop.results, origins, strict=False):
             variable.origin = origin
         return loop
 
@@ -229,7 +229,7 @@ class Builder:
         if self.reachable:
             self.jump(opened.statement, following)
         if not opened.statement.escapes:
-            opened.statement.pinned = True  # nothing follows an endless loop, so it must not be dropped as unused
+            opened.statement.may_not_end = True
         self._leave(opened, opened.start)
         self._block.append(opened.statement)
 
@@ -241,8 +241,9 @@ class Builder:
     def _leave(self, opened: _Open, forget_since: _Mark | None) -> None:
         self._open.pop()
         self._block = opened.outer
-        if self._open and opened.statement.pinned:
-            self._open[-1].statement.pinned = True
+        if self._open:
+            self._open[-1].statement.arrays |= opened.statement.arrays
+            self._open[-1].statement.may_not_end |= opened.statement.may_not_end
         while forget_since and len(self._facts) > forget_since.facts:
             self._facts.popitem()
 

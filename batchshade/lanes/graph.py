@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -84,14 +84,15 @@ class Ask(Statement):
 
 
 class Compound(Statement):
-    __slots__ = ("body", "escapes", "pinned", "results")
+    __slots__ = ("arrays", "body", "escapes", "may_not_end", "results")
 
     def __init__(self, args: tuple[Node, ...], origin: Origin) -> None:
         self.args, self.origin = args, origin
         self.body: list[Statement] = []
         self.results: tuple[Node, ...] = ()
         self.escapes: set[Compound] = set()  # the targets outside it that it jumps to
-        self.pinned = False  # it uses a local array or never ends, so it can be neither moved nor dropped
+        self.arrays: dict[LocalArray, None] = {}  # those that it reads or writes
+        self.may_not_end = False  # it has a loop with no way out, so it can be neither moved nor dropped
 
 
 class Scope(Compound):
@@ -153,7 +154,7 @@ def kept_with_function(
 
 @dataclass(eq=False, frozen=True)
 class LocalArray:
-    """Memory of each lane's own, for an array that is written at run-time indices."""
+    """Memory of each lane's own. It is used only after its "clear", in that block and those nested in it."""
 
     kind: str
     length: int
@@ -174,6 +175,12 @@ def defined_by(statement: Statement) -> tuple[Node, ...]:
     if isinstance(statement, Node):
         return (statement,)
     return statement.results if isinstance(statement, Call | Ask | Scope) else ()
+
+
+def arrays_in(statement: Statement) -> Collection[LocalArray]:
+    if isinstance(statement, Compound):
+        return statement.arrays
+    return (statement.data,) if isinstance(statement, Node) and isinstance(statement.data, LocalArray) else ()
 
 
 def free_values(compound: Compound) -> set[Node]:

@@ -15,6 +15,7 @@ from batchshade.lanes.graph import (
     Function,
     If,
     Jump,
+    LocalArray,
     Loop,
     Node,
     Scope,
@@ -22,26 +23,30 @@ from batchshade.lanes.graph import (
     kept_with_function,
 )
 
+Live = set[Statement | LocalArray]
+
 
 @kept_with_function
-def live_statements(function: Function) -> set[Statement]:
-    """The statements and values that the function's results depend on."""
-    live: set[Statement] = set(function.results)
+def live_statements(function: Function) -> Live:
+    """The statements, values and arrays that the function's results depend on."""
+    live: Live = set(function.results)
     _mark(function.body, live)
     return live
 
 
-def _mark(block: Sequence[Statement], live: set[Statement]) -> None:
+def _mark(block: Sequence[Statement], live: Live) -> None:
     for statement in reversed(block):
         if isinstance(statement, Node):
-            if statement in live or statement.op in ("store", "clear"):
+            if statement in live or (statement.op in ("store", "clear") and statement.data in live):
                 live.add(statement)
                 live.update(statement.args)
+                if statement.op == "load":
+                    live.add(statement.data)
         elif isinstance(statement, Jump):
             live.add(statement)
             _mark_incoming(statement.target, statement.args, live)
         elif isinstance(statement, Compound):
-            if statement.escapes or statement.pinned or not live.isdisjoint(statement.results):
+            if statement.escapes or statement.may_not_end or _count_live(statement, live):
                 _mark_compound(statement, live)
         elif isinstance(statement, Call | Ask) and not live.isdisjoint(statement.results):
             live.add(statement)
@@ -52,15 +57,19 @@ def _mark(block: Sequence[Statement], live: set[Statement]) -> None:
                 live.update(statement.args)
 
 
-def _mark_incoming(target: Compound, args: Sequence[Node], live: set[Statement]) -> None:
+def _count_live(compound: Compound, live: Live) -> int:
+    return len(live.intersection(compound.results)) + len(live.intersection(compound.arrays))
+
+
+def _mark_incoming(target: Compound, args: Sequence[Node], live: Live) -> None:
     live.update([arg for arg, result in zip(args, target.results, strict=True) if result in live])
 
 
-def _mark_compound(statement: Compound, live: set[Statement]) -> None:
+def _mark_compound(statement: Compound, live: Live) -> None:
     live.add(statement)
     if isinstance(statement, Loop):
         needed = -1
-        while needed != (needed := len(live.intersection(statement.results))):
+        while needed != (needed := _count_live(statement, live)):
             _mark(statement.body, live)
         _mark_incoming(statement, statement.args, live)
     else:
@@ -68,7 +77,7 @@ def _mark_compound(statement: Compound, live: set[Statement]) -> None:
         _mark(statement.body, live)
 
 
-def _wanted(call: Call, live: set[Statement]) -> tuple[bool, ...]:
+def _wanted(call: Call, live: Live) -> tuple[bool, ...]:
     return tuple(result in live or bool(call.function.linked) for result in call.results)
 
 
@@ -135,7 +144,8 @@ class Rewriter:
                     self.values[statement] = self.node(statement, self.mapped(statement.args))
                 case Jump():
                     target, kept = self.targets[statement.target]
-                    builder.jump(target, self.mapped([statement.args[index] for index in kept]))
+                    args = self.mapped([statement.args[index] for index in kept])
+                    builder.jump(target, args + self.carried(statement.target))
                 case If():
                     self.branch(statement)
                 case Scope():
@@ -182,9 +192,9 @@ class Rewriter:
         results = [scope.results[index] for index in kept]
         self.targets[scope] = self.builder.open_scope(), kept
         self.block(scope.body)
-        values = self.builder.close_scope([result.origin for result in results] if self.keep_origins else None)
+        values = self.builder.close_scope([result.origin for result in results] if self.keep_origins else ())
         if self.builder.reachable:
-            self.values.update(zip(results, values, strict=True))
+            self.arrive(scope, results, values)
 
     def loop(self, loop: Loop) -> None:
         following = back_edge(loop)
@@ -199,11 +209,18 @@ class Rewriter:
             if variable in self.live and following[index] is not variable and following[index] is not loop.args[index]
         ]
         variables = [loop.results[index] for index in changing]
-        origins = [variable.origin for variable in variables] if self.keep_origins else None
-        copy = self.builder.open_loop([initial[index] for index in changing], origins)
-        self.values.update(zip(variables, copy.results, strict=True))
+        origins = [variable.origin for variable in variables] if self.keep_origins else ()
+        copy = self.builder.open_loop([initial[index] for index in changing] + self.carried(loop), origins)
+        self.arrive(loop, variables, copy.results)
         self.block(loop.body[:-1])
-        self.builder.close_loop(self.mapped([following[index] for index in changing]))
+        self.builder.close_loop(self.mapped([following[index] for index in changing]) + self.carried(loop))
+
+    def carried(self, target: Compound) -> list[Node]:
+        """More values for a jump to bring, which `arrive` gets after those of the target's own results."""
+        return []
+
+    def arrive(self, target: Compound, results: Sequence[Node], values: Sequence[Node]) -> None:
+        self.values.update(zip(results, values, strict=False))
 
     def define(self, old: Sequence[Node], new: Sequence[Node]) -> None:
         for before, after in zip(old, new, strict=True):

@@ -22,7 +22,7 @@ from batchshade.stdlib.call import Call, Ref, Site
 from batchshade.stdlib.comparison import truth
 from batchshade.stdlib.interning import intern
 from batchshade.stdlib.values import assemble, convert, kinds_of, scalars_of
-from batchshade.types import INT
+from batchshade.types import INT, Type
 
 if TYPE_CHECKING:
     from batchshade.lower.network import NetworkLowering
@@ -96,11 +96,7 @@ class Layer:
         if symbol.kind is Kind.GLOBAL:
             return network.shared(symbol.name)
         type_ = self.instance.type_of(symbol)
-        in_memory = (symbol in self.facts.indexed_in_memory and type_.length > LONGEST_INDEXED_IN_REGISTERS) or (
-            symbol in self.facts.computed_arrays and type_.length > LONGEST_IN_REGISTERS
-        )
-        in_memory |= self.facts.element_writes[symbol] * type_.size > _MAX_COPIED_SCALARS
-        cls = ArrayInMemory if in_memory else Variable
+        cls = ArrayInMemory if self._is_in_memory(symbol, type_) else Variable
         variable = cls(
             self.flow, source_name(symbol), type_, dual=key in network.dual and symbol.kind is not Kind.CONST
         )
@@ -116,6 +112,16 @@ class Layer:
         elif symbol.kind is Kind.LOCAL and self.checks.uninitialized:
             variable.set(instructions.unset_value(type_))
         return variable
+
+    def _is_in_memory(self, symbol: Symbol, type_: Type) -> bool:
+        """A short array that a loop indexes starts there too. The optimiser takes it out if that pays."""
+        facts = self.facts
+        is_looped_over = symbol in facts.indexed_in_loops and type_.base != "string"
+        return (
+            (symbol in facts.indexed_in_memory and (type_.length > LONGEST_INDEXED_IN_REGISTERS or is_looped_over))
+            or (symbol in facts.computed_arrays and type_.length > LONGEST_IN_REGISTERS)
+            or facts.element_writes[symbol] * type_.size > _MAX_COPIED_SCALARS
+        )
 
     def _initialise(self, symbol: Symbol) -> None:
         variable, setting = self.variables[symbol], self.instance.setting(symbol)

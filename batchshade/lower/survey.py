@@ -41,6 +41,7 @@ class Survey:
     written: set[Symbol] = field(default_factory=set)
     # Arrays that are too costly to hold as separate values, if they are long; and, of the rest, those that vary.
     indexed_in_memory: set[Symbol] = field(default_factory=set)
+    indexed_in_loops: set[Symbol] = field(default_factory=set)
     computed_arrays: set[Symbol] = field(default_factory=set)
     element_writes: Counter[Symbol] = field(default_factory=Counter)
     in_loop: set[int] = field(default_factory=set)
@@ -88,9 +89,12 @@ def _survey(program: Program) -> Survey:
 def _survey_arrays(program: Program, facts: Survey) -> None:
     """An array of constants stays a table, however it is read."""
     read_anywhere, copied_to = set(), defaultdict[Symbol, list[Symbol]](list)
-    for instruction in program.code:
+    for position, instruction in enumerate(program.code):
         op, args = instruction.op, instruction.args
         facts.element_writes.update(args[:1] if op == "aassign" else ())
+        if op in ("aref", "aassign") and position in facts.in_loop:
+            array, index = args[1:] if op == "aref" else args[:2]
+            facts.indexed_in_loops.update([array] * (index.kind is not Kind.CONST))
         if op == "aref" and args[2].kind is not Kind.CONST:
             read_anywhere.add(args[1])
         elif op == "aassign" and args[1].kind is not Kind.CONST:

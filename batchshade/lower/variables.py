@@ -82,12 +82,13 @@ class Variable:
 
 
 class ArrayInMemory(Variable):
-    """A long array of computed values, for which selecting among all the elements would cost too much."""
+    """An array for which selecting among all the elements may cost too much. Each scalar of an element has its own."""
 
     def __init__(self, flow: Flow, name: str, type_: Type, *, dual: bool = False) -> None:
         super().__init__(flow, name, type_, dual=dual)
-        self._memory = Scratch(scalar_class(type_).kind, len(self.nodes))
-        self._step = type_.components * self.planes
+        self._memories = [
+            Scratch(scalar_class(type_).kind, type_.length) for _ in range(type_.components * self.planes)
+        ]
         self.nodes = ()
 
     def get(self, *, slopes: bool = True) -> Any:
@@ -118,12 +119,12 @@ class ArrayInMemory(Variable):
         loop(lambda index: index < count, store, Int.of(0))
 
     def element(self, index: Int, *, slopes: bool = True) -> Any:
-        nodes = [self._memory[index * self._step + offset].node for offset in range(self._step)]
+        nodes = [memory[index].node for memory in self._memories]
         return self._value(self.type.element, nodes, slopes)
 
     def set_element(self, index: Int, value: Any) -> None:
-        for offset, node in enumerate(self.nodes_for(value)):
-            self._memory[index * self._step + offset] = CLASS_OF_KIND[node.kind](node)
+        for memory, node in zip(self._memories, self.nodes_for(value), strict=True):
+            memory[index] = CLASS_OF_KIND[node.kind](node)
 
 
 @dataclass

@@ -73,7 +73,7 @@ class Emitter(ValueEmitter):
 
     def _block(self, block: Sequence[Statement]) -> None:
         for index, statement in enumerate(block):
-            if self._may_be_empty and (_is_long(block, index) or _needs_a_lane([statement])):
+            if self._may_be_empty and (_is_costly(block, index) or _needs_a_lane([statement])):
                 self._stop_if_empty()
             self._split_if_long()
             if self._is_invariant(statement):
@@ -105,7 +105,7 @@ class Emitter(ValueEmitter):
             return False
         reads: Sequence[Node] | set[Node] = statement.args
         if isinstance(statement, Scope):
-            if statement.escapes or statement.pinned:
+            if statement.escapes or statement.may_not_end or statement.arrays:
                 return False
             reads = free_values(statement)
         if not all(node.op == "const" or node in self.invariant for node in reads):
@@ -138,6 +138,7 @@ class Emitter(ValueEmitter):
         outer, self._resume = self._resume, resume
         self._depth += 1
         self._block(block)
+        self._agreed.clear()
         self._depth -= 1
         self._resume = outer
 
@@ -294,7 +295,10 @@ def _struct(types: Sequence[str]) -> str:
     return f"{{{', '.join(types)}}}"
 
 
-def _is_long(block: Sequence[Statement], start: int) -> bool:
+def _is_costly(block: Sequence[Statement], start: int) -> bool:
+    """A record is short, but takes room on the tape."""
+    if isinstance(first := block[start], Node) and first.op == "record":
+        return True
     return statement_count(block[start : start + WORTH_A_TEST]) >= WORTH_A_TEST
 
 

@@ -28,6 +28,7 @@ _MAX_PERMUTED = 32
 
 class ValueEmitter:
     instructions = Instructions
+    max_stack_words = 1 << 13  # for local arrays; the rest are in scratch memory
 
     def __init__(
         self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
@@ -45,7 +46,10 @@ class ValueEmitter:
         self._widened: dict[Node, Operand] = {}
         self._words: dict[tuple[str, int], Operand] = {}
         self._rows = rows_in(function.body) if self.width > 1 else {}
-        self._loops = 0
+        self._loops = self._stack_words = 0
+        self._on_stack: dict[LocalArray, Operand] = {}
+        # In this block: for a varying index, that of one active lane, and whether all the others have it too.
+        self._agreed: dict[tuple[Node, int, Operand], tuple[Operand, Operand]] = {}
 
     def word(self, index: int) -> Operand:
         return self.code.at(BLOCK, "i64", index)
@@ -175,34 +179,43 @@ class ValueEmitter:
             self.values[result] = code.load(self._type(result), slot)
 
     def _array_base(self, array: LocalArray) -> Operand:
-        resources = self.resources
-        if array not in resources.arrays:
-            resources.arrays[array] = resources.scratch_words
-            resources.scratch_words += array.length * self.width
-        return self.code.at(self.once("ptr", Word.SCRATCH), "i32", resources.arrays[array])
+        """It has a spare element, for the lanes that are off to write to."""
+        resources, code, words = self.resources, self.code, (array.length + 1) * self.width
+        if array not in self._on_stack and array not in resources.arrays:
+            if self._stack_words + words <= self.max_stack_words:
+                self._stack_words += words
+                self._on_stack[array] = code.slot(code.type_of(array.kind, self.width > 1), array.length + 1)
+            else:
+                resources.arrays[array] = resources.scratch_words
+                resources.scratch_words += words
+        return self._on_stack.get(array) or code.at(self.once("ptr", Word.SCRATCH), "i32", resources.arrays[array])
 
     def _local_array(self, node: Node) -> Operand:
-        code, array, wide = self.code, node.data, self.width > 1
-        base, type_ = self._array_base(array), code.type_of(array.kind, wide)
-
-        def store(value: Operand, index: Operand) -> None:
-            pointer = code.at(base, type_, index)
-            code.store(code.blend(self.mask, value, code.load(type_, pointer)), pointer)
-
+        code, array = self.code, node.data
+        base, type_ = self._array_base(array), code.type_of(array.kind, self.width > 1)
         if node.op == "clear":
-            code.repeat(i32(array.length), lambda index: store(number(type_, 0), index))
+            code.repeat(i32(array.length), lambda index: code.store(number(type_, 0), code.at(base, type_, index)))
             return base
-        index = code.bounded(self.operand(node.args[0]), array.length)
-        if node.op == "load" and lanes_of(index.type):
-            return code.gather(element_of(type_), base, code.by_lane(index))
-        if node.op == "load":
-            code.count_access()
-            return code.load(type_, code.at(base, type_, index))
+        index, loaded = code.bounded(self.operand(node.args[0]), array.length), code.slot(type_)
+        value = self.operand(node.args[1], self.width > 1) if node.op == "store" else None
+
+        def as_one_vector(index: Operand) -> None:
+            old = code.load(type_, pointer := code.at(base, type_, index))
+            code.store(*((code.blend(self.mask, value, old), pointer) if value else (old, loaded)))
+
+        def lane_by_lane() -> None:
+            if value:
+                code.scatter(value, base, code.by_lane(code.blend(self.mask, index, number(index.type, array.length))))
+            else:
+                code.store(code.gather(element_of(type_), base, code.by_lane(index)), loaded)
+
         if lanes_of(index.type):
-            code.scatter(self.operand(node.args[1], True), base, code.by_lane(index), self.mask)
+            key = node.args[0], array.length, self.mask
+            shared, is_shared = self._agreed.get(key) or self._agreed.setdefault(key, code.agreed(index, self.mask))
+            code.either(is_shared, lambda: as_one_vector(shared), lane_by_lane)
         else:
-            store(self.operand(node.args[1], wide), index)
-        return base
+            as_one_vector(index)
+        return base if value else code.load(type_, loaded)
 
     def _claim(self, word: int, amount: int) -> Operand:
         """Add to a counter in the block, and give what it was."""

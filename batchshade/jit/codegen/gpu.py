@@ -16,7 +16,7 @@ from batchshade.jit.codegen.emit_values import BLOCK
 from batchshade.jit.codegen.entry import ELEMENTS, converted, varying_params
 from batchshade.jit.codegen.instructions import Instructions
 from batchshade.jit.codegen.target import Target
-from batchshade.lanes.graph import ZERO, Ask, Function, LocalArray, Node, Statement, walk
+from batchshade.lanes.graph import ZERO, Ask, Function, Node, Statement, walk
 
 THREADS_A_BLOCK = 128  # few enough that each may use the most registers that a thread can have
 RUNFLAGS = Word.SCRATCH  # null, or the address of a byte for each point: 0 turns it off
@@ -73,13 +73,13 @@ class _Emitter(Emitter):
 
     instructions = _Instructions
     code: _Instructions
+    max_stack_words = _MAX_LOCAL_WORDS + 256  # with the arrays' spare elements
 
     def __init__(
         self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
     ) -> None:
         super().__init__(module, resources, function, varying_params)
         self.uniform_words: dict[Node, int] = {}
-        self._arrays: dict[LocalArray, Operand] = {}
 
     def once(self, type_: str, index: int) -> Operand:
         if type_ != "ptr":
@@ -106,17 +106,13 @@ class _Emitter(Emitter):
         return self.code.value("i64", f"atomicrmw add {self.word(word)}, i64 {amount} monotonic")
 
     def _local_array(self, node: Node) -> Operand:
-        if node.data not in self._arrays:
-            self._arrays[node.data] = self.code.slot("i32", node.data.length)
-            if sum(array.length for array in self._arrays) > _MAX_LOCAL_WORDS:
-                limit = f"a GPU thread has room for {_MAX_LOCAL_WORDS} numbers"
-                uses = (each for each in walk(self.function.body) if isinstance(each, Node) and each.data is node.data)
-                location = max(each.origin.location for each in uses)  # the one that clears it has no line
-                raise CompileError.at(location, f"{limit} in arrays that are written at run-time indices")
-        return super()._local_array(node)
-
-    def _array_base(self, array: LocalArray) -> Operand:
-        return self._arrays[array]
+        result = super()._local_array(node)
+        if self.resources.scratch_words:
+            limit = f"a GPU thread has room for {_MAX_LOCAL_WORDS} numbers"
+            uses = (each for each in walk(self.function.body) if isinstance(each, Node) and each.data is node.data)
+            location = max(each.origin.location for each in uses)  # the one that clears it has no line
+            raise CompileError.at(location, f"{limit} in arrays that are written at run-time indices")
+        return result
 
     def _foreign(self, ask: Ask) -> None:
         raise CompileError.at(ask.origin.location, f"'{ask.service.name}' is a cfunc, which a GPU cannot call")

@@ -206,10 +206,18 @@ class Instructions(Code):
         name = f"llvm.masked.gather.{mangled(type_)}.{mangled(pointers.type)}"
         return self.call(name, type_, pointers, i32(4), all_on, Operand(type_, "poison"))
 
-    def scatter(self, value: Operand, base: Operand, index: Operand, mask: Operand) -> None:
+    def scatter(self, value: Operand, base: Operand, index: Operand) -> None:
+        """With no mask, which would cost a branch for each lane before AVX-512."""
         pointers = self.at(base, element_of(value.type), index)
         name = f"llvm.masked.scatter.{mangled(value.type)}.{mangled(pointers.type)}"
-        self.call(name, "void", value, pointers, i32(4), self.bits(mask))
+        self.call(name, "void", value, pointers, i32(4), number(vector("i1", lanes_of(index.type)), -1))
+
+    def agreed(self, index: Operand, mask: Operand) -> tuple[Operand, Operand]:
+        """The greatest index of an active lane, or 0; and whether all active lanes have that one."""
+        own = self.blend(mask, index, number(index.type, 0))
+        most = self.call(f"llvm.vector.reduce.umax.{mangled(own.type)}", "i32", own)
+        differs = self.binary("and", mask, self.truth(self.compare("ne", index, self.widened(most))))
+        return most, self.binary("xor", self.any(differs), -1)
 
     def bounded(self, index: Operand, length: int) -> Operand:
         return self.intrinsic("umin", index, number(index.type, length - 1))
