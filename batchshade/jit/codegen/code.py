@@ -203,6 +203,11 @@ class Code:
         self.slots.append(f"{name} = alloca {type_}, i32 {count}")
         return Operand("ptr", name)
 
+    def staged(self, value: Operand) -> Operand:
+        """A slot that holds it, from which single lanes can be read."""
+        self.store(value, slot := self.slot(value.type))
+        return slot
+
     def at(self, pointer: Operand, element: str, index: Operand | int) -> Operand:
         offset = index if isinstance(index, Operand) else i64(index)
         return self.value(vector("ptr", lanes_of(offset.type)), f"getelementptr {element}, {pointer}, {offset}")

@@ -17,6 +17,7 @@ from batchshade.jit.codegen.abi import Resources, Word
 from batchshade.jit.codegen.code import Module, Operand, number
 from batchshade.jit.codegen.emit_values import BLOCK, ValueEmitter
 from batchshade.jit.codegen.prepare import prepare
+from batchshade.jit.codegen.sums import Summation, add_to_owners, is_worth_sharing, share_out
 from batchshade.jit.codegen.target import Target
 from batchshade.jit.emitted_cache import emitted_once
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
@@ -95,6 +96,8 @@ class Emitter(ValueEmitter):
                 self._branch(statement)
             case Scope():
                 self._scope(statement)
+            case Loop() if statement in self.summations:
+                self._summation(statement, self.summations[statement])
             case Loop():
                 self._loop(statement)
 
@@ -191,6 +194,53 @@ class Emitter(ValueEmitter):
         self._loops += 1
         self._nested(loop.body, self._resume)
         self._loops -= 1
+
+    def _summation(self, loop: Loop, summation: Summation) -> None:
+        """Each turn, the lanes do their own next rounds, or else those that `share_out` gives them."""
+        code, mask, outer = self.code, self.mask, {node: self.values[node] for node in summation.reads}
+        slots = {
+            node: code.staged(self.operand(first, True)) for node, first in zip(loop.results, loop.args, strict=True)
+        }
+        zero, top, end = code.constant("i", 0, True), code.label(), code.label()
+        count = code.blend(mask, code.intrinsic("smax", self.operand(summation.rounds), zero), zero)
+        code.goto(top)
+        code.place(top)
+        done = code.load(zero.type, slots[summation.counter])
+        left = code.binary("sub", count, done)
+        code.continue_if(code.any(has_rounds := code.truth(code.compare("sgt", left, 0))), end)
+        own = [has_rounds, done, *outer.values()]
+        given, owner = [code.staged(each) for each in own], code.staged(zero)
+
+        def share() -> None:
+            shares = share_out(code, left)
+            number_ = code.binary("add", code.from_lanes(done, shares.owner), shares.ahead)
+            values = [shares.is_busy, number_, *(code.from_lanes(each, shares.owner) for each in outer.values())]
+            for value, slot in zip(values, given, strict=True):
+                code.store(value, slot)
+            code.store(code.blend(shares.is_busy, shares.owner, code.constant("i", self.width, True)), owner)
+            code.store(code.binary("add", done, shares.taken), slots[summation.counter])
+
+        code.store(code.blend(has_rounds, code.binary("add", done, 1), done), slots[summation.counter])
+        code.either(is_shared := is_worth_sharing(code, left), share)
+        self.mask, *values = (code.load(each.type, slot) for each, slot in zip(own, given, strict=True))
+        self.values.update(zip((summation.counter, *outer), values, strict=True))
+        self._may_be_empty, self._loops = False, self._loops + 1
+        self._agreed.clear()
+        self._nested(summation.round, self._resume)
+        terms = [(op, self.operand(term, True), slots[total]) for total, (op, term) in summation.terms.items()]
+
+        def add_own() -> None:
+            for op, term, slot in terms:
+                total = code.load(term.type, slot)
+                code.store(code.blend(has_rounds, code.primitive(op, [total, term], [None, None]), total), slot)
+
+        code.either(is_shared, lambda: add_to_owners(code, terms, code.load(zero.type, owner)), add_own)
+        self._spend_fuel()
+        code.goto(top)
+        code.place(end)
+        self.mask, self._loops = mask, self._loops - 1
+        self.values.update(outer | {total: code.load(self._type(total), slots[total]) for total in summation.terms})
+        self._jump(summation.exit)
 
     def _jump(self, jump: Jump) -> None:
         compound = jump.target

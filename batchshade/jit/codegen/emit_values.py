@@ -8,6 +8,7 @@ from batchshade.jit.codegen.abi import Resources, Word
 from batchshade.jit.codegen.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
 from batchshade.jit.codegen.instructions import Instructions
 from batchshade.jit.codegen.rows import ROW_WORDS, Row, read_rows, rows_in
+from batchshade.jit.codegen.sums import summations_in
 from batchshade.lanes.bounds import bounds
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
 from batchshade.lanes.foreign import Foreign
@@ -36,6 +37,9 @@ class ValueEmitter:
         self.resources, self.function, self.width = resources, function, module.width
         self.code = self.instructions(module)
         analysis = Uniformity(function, varying_params)
+        self.summations = summations_in(function.body, analysis.varying) if self.width > 1 else {}
+        if shared := [node for each in self.summations.values() for node in (each.counter, *each.terms)]:
+            analysis = Uniformity(function, [*varying_params, *shared])
         # With one lane, everything is uniform and every branch is real.
         self.varying, self.divergent = (analysis.varying, analysis.divergent) if self.width > 1 else ({}, {})
         self.values: dict[Node, Operand] = {}

@@ -240,7 +240,7 @@ class _Entry:
             lane_by_lane()
 
     def _write_lanes(self, arrays: Sequence[_Array], values: Sequence[Operand]) -> None:
-        code, staged = self.code, [list(map(self._staged, values[each.scalars])) for each in arrays]
+        code, staged = self.code, [list(map(self.code.staged, values[each.scalars])) for each in arrays]
 
         def one_lane(lane: Operand) -> None:
             point = self._point(lane)
@@ -250,11 +250,6 @@ class _Entry:
                     code.store(code.load(element, code.at(slot, element, lane)), code.at(address, element, place))
 
         code.repeat(self.lanes, one_lane)
-
-    def _staged(self, value: Operand) -> Operand:
-        slot = self.code.slot(value.type)
-        self.code.store(value, slot)
-        return slot
 
     def _list(self, result: Node, word: int) -> None:
         """Append the lanes whose handle is not 0 to the list at this word of the block."""
@@ -274,7 +269,7 @@ class _Entry:
             code.store(code.binary("add", length, kept), self.emitter.word(word + 1))
 
         def append_all() -> None:
-            staged = self._staged(handles)
+            staged = code.staged(handles)
             code.either(self.is_plain, self._find_points)
             code.repeat(self.lanes, lambda lane: append(lane, staged))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -171,6 +172,19 @@ class Instructions(Code):
                 f"llvm.x86.avx512.permvar.s{'f' if is_float else 'i'}.512", register.type, register, indices
             )
         return self.call(f"llvm.x86.avx2.perm{'ps' if is_float else 'd'}", register.type, register, indices)
+
+    def from_lanes(self, x: Operand, lanes: Operand) -> Operand:
+        """For each lane, the value of the lane that it names."""
+        step, width = self.module.target.register_lanes, lanes_of(x.type)
+        if element_of(x.type) == "i1":
+            return self.compare("ne", self.from_lanes(self.cast("zext", x, "i32"), lanes), 0)
+        if step == 4 or not step <= width <= 2 * step:
+            return self.gather(element_of(x.type), self.staged(x), lanes)
+        low, *high = (
+            self.by_register(functools.partial(self.permute, self.shuffle(x, None, range(at, at + step))), lanes)
+            for at in range(0, width, step)
+        )
+        return self.select(self.compare("slt", lanes, step), low, *high) if high else low
 
     def store_interleaved(self, parts: Sequence[Operand], address: Operand) -> None:
         """Store x, y and z of the first lane, then of the second, and so on."""

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 from batchshade.lanes import (
     Float,
@@ -36,7 +35,6 @@ from batchshade.stdlib.trigonometry import asin, atan2
 from batchshade.stdlib.values import Matrix
 
 How = Int | Interpolation
-State = TypeVar("State")
 
 
 @outlined
@@ -59,8 +57,9 @@ def image(view: View, channels: int, how: How, s: Float, t: Float, width: Pair, 
     aspect = select(is_thin, clamp(major * half_texels, 1, MAX_ASPECT), aspect)
     count = fma(aspect, 2, -1).to_int()
 
-    def add_probe(position: Float, state: tuple[Sum, Float]) -> tuple[Sum, Float]:
-        total, weights = state
+    zero = Sum.zero(channels, (s, t))
+
+    def probe_at(position: Float) -> tuple[Sum, Float]:
         offset = select(count > 1, 2 * position * (major - minor), 0.0)
         reach = position * major
         weight = cond(
@@ -73,20 +72,25 @@ def image(view: View, channels: int, how: How, s: Float, t: Float, width: Pair, 
             size = view.size(level)
             return probe(view, level, size, at_s, at_t, resolved(how, level, size, step), share, so_far)
 
-        return levels.blended(add_level, weight, total), weights + weight
+        return levels.blended(add_level, weight, zero), weight
 
-    total, weights = _along_a_line(count, add_probe, (Sum.zero(channels, (s, t)), Float.of(0)))
+    total, weights = _along_a_line(count, probe_at, zero)
     return total.scaled(1 / weights)
 
 
-def _along_a_line(count: Int, add: Callable[[Float, State], State], state: State) -> State:
-    """`add(position, state)` at the middles of `count` equal parts of [-0.5, 0.5]."""
+def _along_a_line(count: Int, probe_at: Callable[[Float], tuple[Sum, Float]], zero: Sum) -> tuple[Sum, Float]:
+    """The sums of the probes and of their weights, at the middles of `count` equal parts of [-0.5, 0.5].
+
+    No probe depends on another, so kernels can share them out among lanes.
+    """
     spacing = 1 / count.to_float()
 
-    def step(both: tuple[Int, State]) -> tuple[Int, State]:
-        return both[0] + 1, add(fma(both[0].to_float() + 0.5, spacing, -0.5), both[1])
+    def step(state: tuple[Int, Sum, Float]) -> tuple[Int, Sum, Float]:
+        number, total, weights = state
+        probed, weight = probe_at(fma(number.to_float() + 0.5, spacing, -0.5))
+        return number + 1, total.plus(probed), weights + weight
 
-    return loop(lambda both: both[0] < count, step, (Int.of(0), state))[1]
+    return loop(lambda state: state[0] < count, step, (Int.of(0), zero, Float.of(0)))[1:]
 
 
 @outlined
@@ -105,7 +109,9 @@ def environment(view: View, channels: int, how: How, ray: Vec, width: Pair, blur
     step = Float.of(1), minimum(*angles) * (1 / math.pi)
     count = ceil(aspect - 0.25).to_int()
 
-    def add_probe(position: Float, total: Sum) -> Sum:
+    zero, weight = Sum.zero(channels), 1 / count.to_float()
+
+    def probe_at(position: Float) -> tuple[Sum, Float]:
         direction = center + towards * position
         east, north, up = select(traits.is_z_up != 0, direction, Vec(direction.z, -direction.x, direction.y))
         s = fma(atan2(north, east), 0.5 / math.pi, 0.5)
@@ -120,9 +126,9 @@ def environment(view: View, channels: int, how: How, ray: Vec, width: Pair, blur
             )
             return probe(view, level, size, s, t, chosen, share, so_far)
 
-        return levels.blended(add_level, 1 / count.to_float(), total)
+        return levels.blended(add_level, weight, zero), weight
 
-    return _along_a_line(count, add_probe, Sum.zero(channels))._replace(coverage=Float.of(1))
+    return _along_a_line(count, probe_at, zero)[0]._replace(coverage=Float.of(1))
 
 
 def _fade_to_pole(view: View, level: Int, t: Float, weight: Float, total: Sum) -> tuple[Float, Sum]:

@@ -68,6 +68,10 @@ class Sum(NamedTuple):
         start = Float.of(0).with_derivatives(-0.0, -0.0) if any(each.slopes for each in like) else Float.of(0)
         return cls((start,) * count, Float.of(0), Int.of(0))
 
+    def plus(self, other: Sum) -> Sum:
+        channels = tuple(a + b for a, b in zip(self.channels, other.channels, strict=True))
+        return Sum(channels, self.coverage + other.coverage, maximum(self.absent, other.absent))
+
     def scaled(self, factor: Float) -> Sum:
         return Sum(tuple(each * factor for each in self.channels), self.coverage * factor, self.absent)
 
