@@ -3,15 +3,14 @@
 Five scenes come from OSL's test suite, at the suite's own sizes. Both programs read .oso files that oslc made. From
 production.xml the <Attributes> are removed, since testrender would not see them.
 
-Caches start empty. "Cold" is each scene's first run, which compiles its kernels; the very first also compiles the numba
-functions. It has another seed, and so measures noise: "variance" is ours over testrender's. The ratio is testrender's
-wall time over our warm one, divided by that variance where we are the noisier.
+"Cold" is a first run, with caches that are empty for each scene. It has another seed, and so measures noise too:
+"variance" is ours over testrender's. A ratio is testrender's wall time over ours, divided by that variance where we are
+the noisier. Each time is the least of `--turns`, taken in alternation.
 """
 
 import argparse
 import os
 import re
-import resource
 import shutil
 import statistics
 import subprocess
@@ -35,10 +34,9 @@ CASES = {
 
 
 def timed(command, folder, **environment):
-    """Wall and processor seconds."""
-    before, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    started = time.perf_counter()
     subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return time.perf_counter() - started
 
 
 def prepared(name, osl, oslc, work):
@@ -70,28 +68,31 @@ def main():
     parser.add_argument("bin", type=Path, help="the folder that has oslc and testrender")
     parser.add_argument("--scenes", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--threads", default=str(os.cpu_count()))
-    parser.add_argument("--engine", default="jit")
+    parser.add_argument("--engine", default="auto")
+    parser.add_argument("--turns", type=int, default=1)
     given = parser.parse_args()
     ours, ratios = [sys.executable, "-m", "batchshade", "render", "--engine", given.engine], []
-    print(f"{'scene':12}{'testrender':>11}{'warm':>8}{'cold':>8}{'variance':>10}{'ratio':>8}{'by processor time':>19}")
+    print(f"{'scene':12}{'testrender':>11}{'cold':>8}{'warm':>8}{'variance':>10}{'cold':>8}{'warm':>8}")
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         (work / "common").symlink_to(given.osl.resolve() / "testsuite" / "common")
-        caches = {"BATCHSHADE_CACHE": str(work / "kernels"), "NUMBA_CACHE_DIR": str(work / "numba")}
         for name in given.scenes:
-            folder, flags = (
-                prepared(name, given.osl, given.bin.resolve() / "oslc", work),
-                ["-t", given.threads, *CASES[name].split()],
+            folder = prepared(name, given.osl, given.bin.resolve() / "oslc", work)
+            flags, turns = ["-t", given.threads, *CASES[name].split()], []
+            commands = (
+                [given.bin.resolve() / "testrender", *flags, "theirs.exr"],
+                [*ours, "--seed", "1", *flags, "cold.exr"],
+                [*ours, *flags, "warm.exr"],
             )
-            theirs = timed([given.bin.resolve() / "testrender", *flags, "theirs.exr"], folder)
-            cold = timed([*ours, "--seed", "1", *flags, "cold.exr"], folder, **caches)
-            warm = timed([*ours, *flags, "warm.exr"], folder, **caches)
-            variance = variance_ratio(folder)
-            ratios.append(np.divide(theirs, warm) / max(variance, 1))
-            times = f"{theirs[0]:10.2f}s{warm[0]:7.2f}s{cold[0]:7.2f}s"
-            print(f"{name:12}{times}{variance:10.2f}{ratios[-1][0]:7.2f}x{ratios[-1][1]:18.2f}x", flush=True)
-    wall, processor = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    print(f"{'geometric mean':49}{wall:7.2f}x{processor:18.2f}x")
+            for _ in range(given.turns):
+                caches = dict.fromkeys(("BATCHSHADE_CACHE", "NUMBA_CACHE_DIR"), tempfile.mkdtemp(dir=work))
+                turns.append([timed(command, folder, **caches) for command in commands])
+            (theirs, cold, warm), variance = np.min(turns, axis=0), variance_ratio(folder)
+            ratios.append(theirs / np.array([cold, warm]) / max(variance, 1))
+            times = f"{theirs:10.2f}s{cold:7.2f}s{warm:7.2f}s"
+            print(f"{name:12}{times}{variance:10.2f}{ratios[-1][0]:7.2f}x{ratios[-1][1]:7.2f}x", flush=True)
+    cold, warm = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    print(f"{'geometric mean':49}{cold:7.2f}x{warm:7.2f}x")
 
 
 if __name__ == "__main__":

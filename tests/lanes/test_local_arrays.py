@@ -71,3 +71,14 @@ def test_a_layer_with_an_array_runs_only_where_it_is_pulled(engine):
     body = group.variant(None).function.body
     pulled = next(each for each in walk(body) if isinstance(each, If))
     assert accesses(pulled.body) == accesses(body) != []
+
+
+@pytest.mark.parametrize("length", [4, 9, 20, 40, 300])
+@pytest.mark.parametrize("copy", ["", "for (int i = 0; i < arraylength(a); ++i) a[i] = 2 * a[i] - a[i];"])
+def test_reading_an_interactive_array_at_any_index(engine, length, copy):
+    body = f"color a[{length}] = given; {copy} out = a[int(u * {length})][2] + a[int(time)][0];"
+    source = shader(body, f"color given[{length}] = {{0}}, output float out = 0")
+    group = bs.Group(source.layer("ramp", given=bs.Interactive(np.zeros((length, 3)))))
+    group["ramp.given"] = values = RANDOM.random((length, 3), np.float32)
+    expected = values[(U * np.float32(length)).astype(int), 2] + values[3, 0]
+    np.testing.assert_array_equal(group.shade(bs.Batch(u=U, time=3), engine=engine)["out"], expected)

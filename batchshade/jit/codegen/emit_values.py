@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from batchshade.jit.codegen.abi import Resources, Word
-from batchshade.jit.codegen.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers
+from batchshade.jit.codegen.code import Module, Operand, element_of, i32, i64, lanes_of, number, numbers, vector
 from batchshade.jit.codegen.instructions import Instructions
 from batchshade.jit.codegen.rows import ROW_WORDS, Row, read_rows, rows_in
 from batchshade.jit.codegen.sums import summations_in
@@ -46,6 +46,8 @@ class ValueEmitter:
         # Values that are the same for the whole launch, and the code that computes them before the first packet.
         self.invariant: set[Node] = set()
         self.before: list[str] = []
+        self.uniform_words: dict[Node, int] = {}  # the place in the block of each uniform input
+        self._tables: dict[Sequence[Node], tuple[Operand, int] | None] = {}
         self.all_on = self.mask = self.code.constant("b", True, self.width > 1)
         self._widened: dict[Node, Operand] = {}
         self._words: dict[tuple[str, int], Operand] = {}
@@ -98,15 +100,40 @@ class ValueEmitter:
                 else code.binary("xor", code.any(code.binary("xor", x, -1)), -1)
             )
         if op == "pick":
-            index, choices = self.operand(node.args[0]), node.args[1:]
-            if node.kind != "b" and all(choice.op == "const" for choice in choices):
-                return code.look_up(
-                    code.type_of(node.kind, False), [choice.data for choice in choices], index, _most(node.args[0])
-                )
-            as_vectors = any(choice in self.varying for choice in choices)
-            return code.pick(index, [self.operand(choice, as_vectors) for choice in choices])
+            return self._pick(node)
         args = [self.operand(arg, varies and not (op == "select" and at == 0)) for at, arg in enumerate(node.args)]
         return code.primitive(op, args, [arg.data if arg.op == "const" else None for arg in node.args])
+
+    def _pick(self, node: Node) -> Operand:
+        code, index, choices = self.code, self.operand(node.args[0]), node.args[1:]
+        element = code.type_of(node.kind, False)
+        if node.kind != "b" and all(choice.op == "const" for choice in choices):
+            return code.look_up(element, [choice.data for choice in choices], index, _most(node.args[0]))
+        if choices not in self._tables:
+            self._tables[choices] = self._table_of(choices) if node.kind != "b" and len(choices) > 3 else None
+        if not (table := self._tables[choices]):
+            as_vectors = any(choice in self.varying for choice in choices)
+            return code.pick(index, [self.operand(choice, as_vectors) for choice in choices])
+        (address, stride), index, step = table, code.bounded(index, len(choices)), code.module.target.register_lanes
+        if stride == 1 and 4 < step <= lanes_of(index.type) and len(choices) <= 2 * step:
+            return code.from_lanes(code.load(vector(element, step * (1 + (len(choices) > step))), address), index)
+        return code.gather(element, address, code.binary("mul", index, stride))
+
+    def _table_of(self, choices: Sequence[Node]) -> tuple[Operand, int] | None:
+        """For values that last as long as the launch: where they lie, and how many elements apart."""
+        code, words = self.code, [self.uniform_words.get(choice, 0) for choice in choices]
+        stride = words[1] - words[0]
+        if len(choices) > _MAX_PERMUTED and all(words) and words == [words[0] + stride * n for n in range(len(words))]:
+            with code.writing_to(code.slots):  # a long interactive array is read where it is
+                return self.word(words[0]), 2 * stride
+        if not all(choice.op == "const" or choice in self.invariant for choice in choices):
+            return None
+        element = code.type_of(choices[0].kind, False)
+        table = code.slot(element, max(len(choices), _MAX_PERMUTED))
+        with code.writing_to(self.before):
+            for position, choice in enumerate(choices):
+                code.store(self.operand(choice), code.at(table, element, position), "volatile")
+        return table, 1
 
     def _gather(self, node: Node) -> Operand:
         row = self._rows.get(node)

@@ -137,7 +137,8 @@ class _Entry:
     def _read_uniform_inputs(self) -> None:
         for index, param in enumerate(self.function.params):
             if param not in self.varying:
-                value = self.once("float" if param.kind == "f" else "i32", Word.FIRST_INPUT + 2 * index)
+                word = self.emitter.uniform_words[param] = Word.FIRST_INPUT + 2 * index
+                value = self.once("float" if param.kind == "f" else "i32", word)
                 with self.code.writing_to(self.emitter.before):
                     self.emitter.values[param] = self.code.compare("ne", value, 0) if param.kind == "b" else value
                 self.emitter.invariant.add(param)

@@ -75,12 +75,6 @@ class _Emitter(Emitter):
     code: _Instructions
     max_stack_words = _MAX_LOCAL_WORDS + 256  # with the arrays' spare elements
 
-    def __init__(
-        self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
-    ) -> None:
-        super().__init__(module, resources, function, varying_params)
-        self.uniform_words: dict[Node, int] = {}
-
     def once(self, type_: str, index: int) -> Operand:
         if type_ != "ptr":
             return self.code.read_only(type_, self.word(index))
