@@ -76,7 +76,7 @@ def test_a_layer_with_an_array_runs_only_where_it_is_pulled(engine):
 @pytest.mark.parametrize("length", [4, 9, 20, 40, 300])
 @pytest.mark.parametrize("copy", ["", "for (int i = 0; i < arraylength(a); ++i) a[i] = 2 * a[i] - a[i];"])
 def test_reading_an_interactive_array_at_any_index(engine, length, copy):
-    body = f"color a[{length}] = given; {copy} out = a[int(u * {length})][2] + a[int(time)][0];"
+    body = f"color a[{length}]; a = given; {copy} out = a[int(u * {length})][2] + a[int(time)][0];"
     source = shader(body, f"color given[{length}] = {{0}}, output float out = 0")
     group = bs.Group(source.layer("ramp", given=bs.Interactive(np.zeros((length, 3)))))
     group["ramp.given"] = values = RANDOM.random((length, 3), np.float32)

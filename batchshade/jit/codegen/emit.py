@@ -14,9 +14,11 @@ from itertools import compress
 from typing import NamedTuple
 
 from batchshade.jit.codegen.abi import Resources, Word
-from batchshade.jit.codegen.code import Module, Operand, number
+from batchshade.jit.codegen.code import Module, Operand, i64, number
 from batchshade.jit.codegen.emit_values import BLOCK, ValueEmitter
+from batchshade.jit.codegen.parking import Stretch, Stretches
 from batchshade.jit.codegen.prepare import prepare
+from batchshade.jit.codegen.queues import Queues, Slot
 from batchshade.jit.codegen.sums import Summation, add_to_owners, is_worth_sharing, share_out
 from batchshade.jit.codegen.target import Target
 from batchshade.jit.emitted_cache import emitted_once
@@ -32,6 +34,7 @@ from batchshade.lanes.graph import (
     Node,
     Scope,
     Statement,
+    defined_by,
     free_values,
     kept_with_function,
     walk,
@@ -54,6 +57,8 @@ class _Target:
 
 
 class Emitter(ValueEmitter):
+    parks_lanes = True
+
     def __init__(
         self, module: Module, resources: Resources, function: Function, varying_params: Sequence[Node]
     ) -> None:
@@ -66,9 +71,16 @@ class Emitter(ValueEmitter):
         self._counted_loops = 0
         self._may_be_empty = False
         self._depth = 0
+        places = [each.data for each in walk(function.body) if isinstance(each, Node) and each.op == "park"]
+        self.queues = Queues(self.code, places) if places else None
+        self._kept = {value for place in places for value in place.values}
+        self._waiting: list[Slot] = []  # the masks and results of lanes that are not here, and will go on later
+        if places:
+            self._rows = {node: row for node, row in self._rows.items() if self._kept.isdisjoint(row.places)}
 
     def body(self) -> bool:
         """False if the function never ends."""
+        self._keep(self.function.params)
         self._block(self.function.body)
         return not (self.function.body and isinstance(self.function.body[-1], Loop))
 
@@ -81,9 +93,22 @@ class Emitter(ValueEmitter):
                 self._hoist(statement)
             else:
                 self._statement(statement)
+                self._keep(defined_by(statement))
+
+    def _keep(self, nodes: Sequence[Node]) -> None:
+        """A resumed packet has not been through the code that computed these, so they are read from slots."""
+        for node in nodes:
+            if node in self._kept and node not in self.invariant:
+                self.homes[node] = self.code.staged(self.values[node])
 
     def _statement(self, statement: Statement) -> None:
         match statement:
+            case Node(op="park"):
+                assert self.queues
+                homes = [(self._type(each), self.homes[each]) for each in statement.data.values if each in self.homes]
+                self.values[statement], self.mask = self.queues.park_or_go_on(
+                    statement.data, self.operand(statement.args[0]), self.mask, homes, self._waiting
+                )
             case Node():
                 self.values[statement] = self._node(statement)
             case Call():
@@ -104,7 +129,7 @@ class Emitter(ValueEmitter):
     def _is_invariant(self, statement: Statement) -> bool:
         if self.code.lines is self.before or isinstance(statement, Jump | If | Loop):
             return False
-        if isinstance(statement, Node) and statement.op in LOCAL_MEMORY_OPS:
+        if isinstance(statement, Node) and (statement.op in LOCAL_MEMORY_OPS or statement.op == "park"):
             return False
         reads: Sequence[Node] | set[Node] = statement.args
         if isinstance(statement, Scope):
@@ -137,13 +162,14 @@ class Emitter(ValueEmitter):
         self.code.continue_if(self.code.any(self.mask), self._resume)
         self._may_be_empty = False
 
-    def _nested(self, block: Sequence[Statement], resume: str) -> None:
-        outer, self._resume = self._resume, resume
+    def _nested(self, block: Sequence[Statement], resume: str, *waiting: Slot) -> None:
+        outer = self._resume, self._waiting
+        self._resume, self._waiting = resume, [*self._waiting, *waiting]
         self._depth += 1
         self._block(block)
         self._agreed.clear()
         self._depth -= 1
-        self._resume = outer
+        self._resume, self._waiting = outer
 
     def _branch(self, branch: If) -> None:
         code, condition, onward = self.code, self.operand(branch.args[0]), self.code.label()
@@ -155,7 +181,10 @@ class Emitter(ValueEmitter):
                 # Lanes that stay will write the results again, or never read them, so the blend need not wait.
                 self._jump_masked(jump, mask, onward)
             else:
-                self._nested(branch.body, onward)
+                self._nested(branch.body, onward, (staying.type, waiting := code.staged(staying)))
+                code.place(onward)
+                staying = code.load(staying.type, waiting)
+                code.goto(onward := code.label())
             mask, may_be_empty = staying, True
         else:
             code.continue_if(condition, onward)
@@ -178,11 +207,13 @@ class Emitter(ValueEmitter):
 
     def _scope(self, scope: Scope) -> None:
         code, target, entry = self.code, self._open(scope), (self.mask, self._may_be_empty)
+        waiting = [(self.mask.type, target.mask), *zip(map(self._type, scope.results), target.slots, strict=True)]
         if scope in self.divergent:
-            code.store(code.constant("b", False, True), target.mask)
-            for result, slot in zip(scope.results, target.slots, strict=True):
-                code.store(number(self._type(result), 0), slot)
-        self._nested(scope.body, target.label if scope in self.divergent else self._resume)
+            for type_, slot in waiting:
+                code.store(number(type_, 0), slot)
+            self._nested(scope.body, target.label, *waiting)
+        else:
+            self._nested(scope.body, self._resume)
         self.mask, self._may_be_empty = entry
         self._arrive(scope)
 
@@ -190,6 +221,7 @@ class Emitter(ValueEmitter):
         self._open(loop)
         self._go(loop, loop.args)
         self._arrive(loop)
+        self._keep(loop.results)
         self._may_be_empty = False
         self._loops += 1
         self._nested(loop.body, self._resume)
@@ -197,7 +229,8 @@ class Emitter(ValueEmitter):
 
     def _summation(self, loop: Loop, summation: Summation) -> None:
         """Each turn, the lanes do their own next rounds, or else those that `share_out` gives them."""
-        code, mask, outer = self.code, self.mask, {node: self.values[node] for node in summation.reads}
+        code, mask, outer = self.code, self.mask, {node: self.operand(node) for node in summation.reads}
+        homes, self.homes = self.homes, {node: home for node, home in self.homes.items() if node not in outer}
         slots = {
             node: code.staged(self.operand(first, True)) for node, first in zip(loop.results, loop.args, strict=True)
         }
@@ -238,7 +271,7 @@ class Emitter(ValueEmitter):
         self._spend_fuel()
         code.goto(top)
         code.place(end)
-        self.mask, self._loops = mask, self._loops - 1
+        self.mask, self._loops, self.homes = mask, self._loops - 1, homes
         self.values.update(outer | {total: code.load(self._type(total), slots[total]) for total in summation.terms})
         self._jump(summation.exit)
 
@@ -247,7 +280,11 @@ class Emitter(ValueEmitter):
         if isinstance(compound, Loop):
             if self._may_be_empty:
                 self._stop_if_empty()
-            self._spend_fuel()
+            if isinstance(compound, Stretches):
+                rounds = self.code.cast("zext", self.operand(compound.length), "i64")
+                self.code.continue_if(self.code.compare("sge", self._charge(rounds), 0), self.pause, likely=True)
+            elif not isinstance(compound, Stretch):
+                self._spend_fuel()
         if compound in self.divergent:
             self._jump_masked(jump, self.mask, self._resume)
         else:
@@ -279,12 +316,12 @@ class Emitter(ValueEmitter):
             code.compare("ne", code.binary("and", rounds, _ROUNDS_A_CHARGE - 1), 0), onward, charge, likely=True
         )
         code.place(charge)
-        code.branch(code.compare("sge", self._charge(), 0), onward, self.pause)
+        code.branch(code.compare("sge", self._charge(i64(_ROUNDS_A_CHARGE)), 0), onward, self.pause)
         code.place(onward)
 
-    def _charge(self) -> Operand:
+    def _charge(self, rounds: Operand) -> Operand:
         """Gives the fuel left."""
-        fuel = self.code.binary("sub", self.code.load("i64", self.word(Word.FUEL), "volatile"), _ROUNDS_A_CHARGE)
+        fuel = self.code.binary("sub", self.code.load("i64", self.word(Word.FUEL), "volatile"), rounds)
         self.code.store(fuel, self.word(Word.FUEL), "volatile")
         return fuel
 

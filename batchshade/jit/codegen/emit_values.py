@@ -43,6 +43,7 @@ class ValueEmitter:
         # With one lane, everything is uniform and every branch is real.
         self.varying, self.divergent = (analysis.varying, analysis.divergent) if self.width > 1 else ({}, {})
         self.values: dict[Node, Operand] = {}
+        self.homes: dict[Node, Operand] = {}  # the slots of those that parked lanes take with them
         # Values that are the same for the whole launch, and the code that computes them before the first packet.
         self.invariant: set[Node] = set()
         self.before: list[str] = []
@@ -70,10 +71,11 @@ class ValueEmitter:
     def operand(self, node: Node, as_vector: bool = False) -> Operand:
         if node.op == "const":
             return self.code.constant(node.kind, node.data, as_vector)
+        value = self.code.load(self._type(node), self.homes[node]) if node in self.homes else self.values[node]
         if not as_vector or node in self.varying:
-            return self.values[node]
+            return value
         if node not in self.invariant:
-            return self.code.widened(self.values[node])
+            return self.code.widened(value)
         if node not in self._widened:
             with self.code.writing_to(self.before):
                 self._widened[node] = self.code.widened(self.values[node])

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from batchshade.jit.codegen.abi import Resources, Signature, Storage, Word
-from batchshade.jit.codegen.code import Module, Operand, element_of, i64, lanes_of, numbers, vector
+from batchshade.jit.codegen.code import Module, Operand, element_of, i64, lanes_of, number, numbers, vector
 from batchshade.jit.codegen.emit import Emitter
 from batchshade.jit.codegen.emit_values import BLOCK
 from batchshade.jit.codegen.instructions import Instructions
+from batchshade.jit.codegen.parking import with_parking
+from batchshade.jit.codegen.queues import Packet, Queues
 from batchshade.jit.codegen.sections import finish_kernel
 from batchshade.jit.codegen.target import Target
 from batchshade.lanes.graph import ZERO, Function, Node
@@ -17,6 +19,8 @@ from batchshade.lanes.host import POINT_INDEX
 
 _MAX_IN_A_LOOP = 32  # arrays in one loop over a packet's lanes, as LLVM's time grows with their square
 _MAX_WORDS_HELD = 256
+_POINTS_BETWEEN_DRAINS = 8192
+_LIST_LENGTHS = Word.JOURNAL_COUNT, Word.QUESTION_COUNT
 ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u1": "i8", "b1": "i8"}
 
 
@@ -25,6 +29,8 @@ def emit_kernel(
 ) -> Emitter:
     """From a prepared function: its results are the outputs, the journal if it has one, and the question."""
     varying = varying_params(function, signature)
+    if emitter_type.parks_lanes:
+        function = with_parking(function, varying, width)
     emitter = emitter_type(Module(target, width), Resources.for_kernel(signature), function, varying)
     _Entry(emitter, signature).emit()
     return emitter
@@ -85,22 +91,75 @@ class _Entry:
         self._read_uniform_inputs()
         with code.writing_to(emitter.before):
             self.is_dense = code.value("i1", f"icmp eq {self.indices}, null")
+            done = code.staged(code.load("i64", emitter.word(Word.DONE)))
+            self._list_lengths = [code.staged(code.load("i64", emitter.word(word))) for word in _LIST_LENGTHS]
         code.goto(top)
         code.place(top)
-        self.done = code.load("i64", emitter.word(Word.DONE))
-        code.continue_if(code.compare("slt", self.done, self.count), emitter.pause)
+        self._find_packet(done)
+        self._read_varying_inputs()
+        if queues := emitter.queues:
+            self._describe(queues.packet)
+        if emitter.body():
+            step = self._recall(queues.packet, done) if queues else self.lanes
+            self._commit()
+            code.store(finished := code.binary("add", self.done, step), done)
+            if queues:
+                self._resume_or_save(queues, finished, top)
+            else:
+                code.store(finished, emitter.word(Word.DONE))
+            code.goto(top)
+        code.place(emitter.pause)
+        for word, length in zip(_LIST_LENGTHS, self._list_lengths, strict=True) if queues else ():
+            code.store(code.load("i64", length), emitter.word(word))
+        code.do("ret i32 0")
+        finish_kernel(code, f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
+
+    def _find_packet(self, done: Operand) -> None:
+        code = self.code
+        self.done = code.load("i64", done)
+        code.continue_if(code.compare("slt", self.done, self.count), self.emitter.pause)
         left = code.binary("sub", self.count, self.done)
         self.lanes = code.intrinsic("smin", left, i64(self.width))
         self.is_plain = code.binary("and", self.is_dense, code.compare("sge", left, self.width))
         self.first = code.binary("add", self.start, self.done)
-        self._read_varying_inputs()
-        if emitter.body():
-            self._commit()
-            code.store(code.binary("add", self.done, self.lanes), emitter.word(Word.DONE))
-            code.goto(top)
-        code.place(emitter.pause)
-        code.do("ret i32 0")
-        finish_kernel(code, f"i32 @kernel(ptr noalias {BLOCK.text})", emitter.before, code.lines)
+
+    def _describe(self, packet: Packet) -> None:
+        code = self.code
+        code.either(
+            self.is_plain,
+            lambda: code.store(self._in_a_row(), packet.points),
+            lambda: code.store(code.load(vector("i32", self.width), code.load("ptr", self._points)), packet.points),
+        )
+        code.store(code.cast("trunc", self.lanes, "i32"), packet.lanes)
+        code.store(number("i1", 0), packet.is_resumed)
+
+    def _recall(self, packet: Packet, done: Operand) -> Operand:
+        """Which points have come to the end. Gives how many of them are new."""
+        code = self.code
+        is_new = code.binary("xor", code.load("i1", packet.is_resumed), -1)
+        self.done, self.lanes = code.load("i64", done), code.cast("zext", code.load("i32", packet.lanes), "i64")
+        self.first = code.binary("add", self.start, self.done)
+        self.is_plain = code.binary(
+            "and", code.binary("and", is_new, self.is_dense), code.compare("eq", self.lanes, self.width)
+        )
+        code.store(code.staged(code.load(vector("i32", self.width), packet.points)), self._points)
+        return code.select(is_new, self.lanes, i64(0))
+
+    def _resume_or_save(self, queues: Queues, done: Operand, top: str) -> None:
+        """A pause loses the queues. So they are drained now and then, and only that saves the progress."""
+        code, word = self.code, self.emitter.word
+        is_long = code.compare(
+            "sge", code.binary("sub", done, code.load("i64", word(Word.DONE))), _POINTS_BETWEEN_DRAINS
+        )
+        queues.resume_if_due(is_draining := code.binary("or", is_long, code.compare("sge", done, self.count)))
+        code.continue_if(is_draining, top, likely=False)
+        code.store(done, word(Word.DONE))
+        for each, length in zip(_LIST_LENGTHS, self._list_lengths, strict=True):
+            code.store(code.load("i64", word(each)), length)
+
+    def _in_a_row(self) -> Operand:
+        first = self.code.splat(self.code.cast("trunc", self.first, "i32"), self.width)
+        return self.code.binary("add", first, numbers("i32", range(self.width)))
 
     def _find_points(self) -> None:
         """For a packet that is not plain: the numbers of its points, and then those of the next packet."""
@@ -155,8 +214,7 @@ class _Entry:
                 if storage:
                     code.store(self._read_row(type_, self._address(word, storage, self.first), storage.step), slot)
                 else:
-                    first = code.splat(code.cast("trunc", self.first, "i32"), width)
-                    code.store(code.binary("add", first, numbers("i32", range(width))), slot)
+                    code.store(self._in_a_row(), slot)
 
         def lane_by_lane() -> None:
             self._find_points()

@@ -93,7 +93,7 @@ class _Emitter(Emitter):
     def _split_if_long(self) -> None:
         """A thread has no use for the test, and its stores cost LLVM little."""
 
-    def _charge(self) -> Operand:
+    def _charge(self, rounds: Operand) -> Operand:
         return self.code.load("i64", self.word(Word.FUEL), "volatile")
 
     def _claim(self, word: int, amount: int) -> Operand:

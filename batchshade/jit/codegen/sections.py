@@ -6,6 +6,7 @@ stack. This works on the text of any control flow, as the code has slots where L
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import re
 from collections import defaultdict
@@ -54,7 +55,14 @@ def _starts(lines: Sequence[str], places: dict[str, int]) -> list[int]:
             starts.append(at)
         if not is_long_loop:
             loop_end = max(loop_end, jumps[-1])
+    # A jump into the middle of a short loop cuts it after all, and then its first block is reached from elsewhere.
+    while cut_off := {at for at, jumps in sources.items() if at not in starts and _is_cut(starts, at, *jumps)}:
+        starts = sorted({*starts, *cut_off})
     return starts
+
+
+def _is_cut(starts: Sequence[int], *places: int) -> bool:
+    return bisect.bisect(starts, min(places)) != bisect.bisect(starts, max(places))
 
 
 class _Frame:

@@ -28,6 +28,8 @@ class Patterned(Buffer):
 
 
 class _Emitter(Emitter):
+    parks_lanes = False  # its gathers count on lanes being neighbours
+
     def body(self) -> bool:
         if self.width == 1 or self.resources.is_of_library:
             return super().body()
