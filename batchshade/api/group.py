@@ -81,8 +81,9 @@ class Group(Displayed):
         _check_choice("policy", policy, POLICIES)
         if width is not None and width not in WIDTHS:
             raise InputError(f"width must be one of {WIDTHS}, not {width!r}")
-        self.policy, self.options, self._width = policy, Options(checks, lazy, glue or Glue()), width
+        self.policy, self.options, self.width = policy, Options(checks, lazy, glue or Glue()), width
         self._variants: dict[tuple[Any, ...], Variant] = {}
+        self._opened = _NONE_OPENED  # in all its variants
         self._settable: dict[str, tuple[Parameter, Type, bool]] = {}
         self._lock = lock_for_each_process()
         self._repeated: RepeatedCall | None = None
@@ -216,7 +217,7 @@ class Group(Displayed):
             "checks": checks,
             "lazy": bool(self.options.lazy),
             "policy": self.policy,
-            "width": int(self._width or 0),
+            "width": int(self.width or 0),
         }
         write_text(file, saved_group.write(self.network, saved))
 
@@ -224,7 +225,7 @@ class Group(Displayed):
         """Kernels do not pickle: the copy compiles its own, or finds them in the disk cache."""
         own = self.options
         rebuild = functools.partial(Group.from_network, checks=own.checks, lazy=own.lazy, glue=own.glue)
-        return functools.partial(rebuild, policy=self.policy, width=self._width), (self.network,)
+        return functools.partial(rebuild, policy=self.policy, width=self.width), (self.network,)
 
     def __repr__(self) -> str:
         return f"<Group of {', '.join(layer.name for layer in self.network.layers)}>"
@@ -248,6 +249,12 @@ class Group(Displayed):
             opened = opened | {parameter} if is_compiled_in else opened
         return values, opened
 
+    def with_values(self, values: Values) -> Group:
+        """A group for shading alone, which shares this one's kernels with all others that are given the same names."""
+        vars(other := object.__new__(Group)).update(vars(self))
+        other.interactive, other._opened, other._repeated = values, frozenset(values.keys() - self.interactive), None
+        return other
+
     def _find_settable(self, name: str) -> tuple[Parameter, Type, bool]:
         number, symbol, _ = self.network.find(str(name))
         layer = self.network.layers[number]
@@ -263,14 +270,14 @@ class Group(Displayed):
         self, outputs: Iterable[str] | str | None, opened: frozenset[Parameter] = _NONE_OPENED, *, counted: bool = False
     ) -> Variant:
         """`opened` are parameters to treat as interactive."""
-        key = _names(outputs), opened, counted
+        key = _names(outputs), (opened := opened | self._opened), counted
         if variant := self._variants.get(key):
             return variant
         with self._lock():
             if key not in self._variants:
                 wanted = self._default_outputs() if key[0] is None else key[0]
                 options = replace(self.options, notes_copies=counted)
-                self._variants[key] = Variant(self._network_with(opened), wanted, options, self._width)
+                self._variants[key] = Variant(self._network_with(opened), wanted, options, self.width)
             return self._variants[key]
 
     def _network_with(self, opened: frozenset[Parameter]) -> Network:
