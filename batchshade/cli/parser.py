@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable
 from typing import Any, NoReturn
 
 from batchshade.errors import InputError
+from batchshade.stdlib.color.working_space import CHROMATICITIES
 
 
 class Parser(argparse.ArgumentParser):
@@ -21,6 +22,11 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(*(f"{'-' * min(len(name), 2)}{name}" for name in spellings), help=summary, **options)
         others = (f"{'-' * (3 - min(len(name), 2))}{name}" for name in spellings)
         self.add_argument(*others, help=argparse.SUPPRESS, **options)
+
+    def color_space_flag(self) -> None:
+        """Its value, `color_space`, is for `Renderer(color_space=)`."""
+        summary = "the working colour space, such as ACEScg (default Rec709)"
+        self.flag("color-space colorspace", summary, choices=CHROMATICITIES, default="Rec709", metavar="NAME")
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see '{self.prog} --help'")

@@ -57,7 +57,15 @@ FLAGS = {
     "options": Flag("LIST", "OSL's options, as name=value,name=value"),
     "help": Flag("", "print this"),
 }
-_OTHER_NAMES = {"res": "g", "od": "d", "stats": "runstats", "scalest": "scaleuv", "offsetst": "offsetuv", "h": "help"}
+_OTHER_NAMES = {
+    "color-space": "colorspace",
+    "res": "g",
+    "od": "d",
+    "stats": "runstats",
+    "scalest": "scaleuv",
+    "offsetst": "offsetuv",
+    "h": "help",
+}
 # These choose how OSL goes about its work, and never what a shader computes.
 _WITHOUT_EFFECT = {
     **dict.fromkeys(("O0", "O1", "O2", "batched", "groupoutputs", "raytype_opt", "warmup"), Flag("", "")),

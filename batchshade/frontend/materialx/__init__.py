@@ -18,9 +18,9 @@ with needs_extra("materialx"):
 __all__ = ["HEADERS", "files", "load", "materials", "source"]
 
 
-def materials(path: FilePath, include_dirs: Iterable[FilePath] = ()) -> list[str]:
+def materials(path: FilePath, include_dirs: Iterable[FilePath] = (), *, text: str | None = None) -> list[str]:
     """The names of a document's materials; or, if it has none, of its outputs."""
-    return list(Document(os.fspath(path), include_dirs).renderable)
+    return list(Document(os.fspath(path), include_dirs, text).renderable)
 
 
 def files(path: FilePath) -> list[str]:
@@ -28,14 +28,19 @@ def files(path: FilePath) -> list[str]:
     return list(Document(os.fspath(path), ()).texts)
 
 
-def source(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> str:
+def source(
+    path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = (), *, text: str | None = None
+) -> str:
     """OSL that any compiler takes, given the folder `HEADERS`."""
-    document = Document(os.fspath(path), include_dirs)
+    document = Document(os.fspath(path), include_dirs, text)
     return generate(document, document.choose(material))
 
 
-def load(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> Program:
+def load(
+    path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = (), *, text: str | None = None
+) -> Program:
+    """If the document's `text` is given, `path` only names it and says where its relative files are."""
     folders = list(include_dirs)
-    text = source(path, material, folders)
-    program = osl.compile_source(text, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
+    code = source(path, material, folders, text=text)
+    program = osl.compile_source(code, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
     return replace(program, name=program.name.removeprefix(SHADER_PREFIX))

@@ -30,13 +30,13 @@ def standard_library() -> Any:
 class Document:
     """`root` is MaterialX's own object. `folders` are where includes, images and source code are looked for."""
 
-    def __init__(self, file: str, include_dirs: Iterable[FilePath]) -> None:
+    def __init__(self, file: str, include_dirs: Iterable[FilePath], text: str | None = None) -> None:
         self.file, self.root = file, mx.createDocument()
         self.folders = [os.path.dirname(file) or ".", *(os.fspath(folder) for folder in include_dirs)]
         self.folders += filter(None, mx.getEnvironmentPath().asString().split(os.pathsep))
         self.texts: dict[str, str] = {}
         self._includes = 0
-        self._read(self.root, file, ())
+        self._read(self.root, file, dependencies.read(file) if text is None else text, ())
         self.root.setDataLibrary(standard_library())
         with self.blaming(self.root):
             elements = self.root.getMaterialNodes() or _ends(self.root)
@@ -80,9 +80,9 @@ class Document:
         except Exception as error:
             raise CompileError.at(self.locate(element), str(error).strip()) from None
 
-    def _read(self, into: Any, file: str, parents: tuple[str, ...]) -> None:
+    def _read(self, into: Any, file: str, text: str, parents: tuple[str, ...]) -> None:
         """Includes are read here too, where a pipe is refused and a cycle is seen."""
-        self.texts[file] = text = dependencies.read(file)
+        self.texts[file] = text
         check_decoded(text, file, ignored=r"(?s:<!--.*?-->)")
         chain = (*parents, os.path.realpath(file))
 
@@ -94,7 +94,7 @@ class Document:
                 raise CompileError.at(Location(file), f"'{path}' includes itself")
             if self._includes > MAX_INCLUDES:
                 raise CompileError.at(Location(file), f"files are included more than {MAX_INCLUDES} times")
-            self._read(library, path, chain)
+            self._read(library, path, dependencies.read(path), chain)
 
         options = mx.XmlReadOptions()
         options.readXIncludeFunction = include
