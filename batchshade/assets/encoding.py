@@ -61,10 +61,14 @@ class Encoding(NamedTuple):
         if self.dtype.kind == "u":
             values /= np.iinfo(self.dtype).max
             if self.is_srgb:
-                values = np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+                values = from_srgb(values)
             elif self.is_direction:
                 values = values * 2 - 1
         return values
+
+
+def from_srgb(values: NDArray[Any]) -> Any:
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
 
 
 def _srgb(values: NDArray[Any]) -> Any:

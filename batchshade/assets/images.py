@@ -29,13 +29,24 @@ def _oiio() -> Any:
     return OpenImageIO
 
 
-def open_image(path: str) -> Any:
-    """OpenImageIO's reader, or None. It multiplies colours by alpha, as in OSL, unless we wrote the file."""
+def open_image(path: str, *, as_stored: bool = False) -> Any:
+    """OpenImageIO's reader, or None. It multiplies colours by alpha, as in OSL, unless told or we wrote the file."""
     reader = _oiio().ImageInput.open(path)
-    if reader and reader.spec().getattribute(_ALPHA_IS_DATA):
+    if reader and (as_stored or reader.spec().getattribute(_ALPHA_IS_DATA)):
         (config := _oiio().ImageSpec()).attribute("oiio:UnassociatedAlpha", 1)
         return _oiio().ImageInput.open(path, config)
     return reader
+
+
+def layers_of(reader: Any) -> set[str]:
+    """The names of a file's parts, and what comes before the dot in channels such as "diffuse.R"."""
+    names, part = set[str](), 0
+    while reader.seek_subimage(part, 0):
+        names.add(reader.spec().get_string_attribute("oiio:subimagename"))
+        names.update(channel.rpartition(".")[0] for channel in reader.spec().channelnames)
+        part += 1
+    reader.geterror()  # or it is printed at exit
+    return names
 
 
 class ImageWriter:

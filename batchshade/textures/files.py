@@ -29,6 +29,8 @@ class File(NamedTuple):
 
     path: str
     stamp: tuple[int, ...]
+    # Its colours are not multiplied by its alpha.
+    as_stored: bool = False
 
     @classmethod
     def at(cls, path: str) -> File:
@@ -90,7 +92,7 @@ def _opened(file: File) -> tuple[Any, threading.RLock]:
     last.clear()
     with (lock := lock_that_forks_wait_for()):
         try:
-            reader = open_image(file.path)
+            reader = open_image(file.path, as_stored=file.as_stored)
         except (TypeError, UnicodeError):
             raise TextureError("its name is not valid UTF-8") from None
         if reader is None:
@@ -148,7 +150,9 @@ def _subimage(file: File, reader: Any, number: int) -> Subimage:
     if metadata.get("textureformat") == "Plain Texture":
         display = display._replace(width=min(display.width, data.width), height=min(display.height, data.height))
     name = str(metadata.get("oiio:subimagename", ""))
-    return Subimage(levels, spec.nchannels, encoding, data, display, name, spec.alpha_channel, metadata=metadata)
+    subimage = Subimage(levels, spec.nchannels, encoding, data, display, name, spec.alpha_channel, metadata=metadata)
+    subimage.channel_names = _text(lambda: spec.channelnames)
+    return subimage
 
 
 def _entry(attribute: Any) -> tuple[str, Any]:
@@ -190,7 +194,7 @@ def converted(pixels: Pixels, source: str, target: str, configuration: Configura
     is_grey = floats.shape[2] < 3
     colors = np.concatenate([floats[..., :1]] * 2 + [floats], axis=2) if is_grey else floats[..., :4]
     changed = 1 if is_grey else 3
-    result = configuration.convert(np.ascontiguousarray(colors), source, target, has_alpha=True)
+    result = configuration.to_working_space(np.ascontiguousarray(colors), source, target)
     if result is None:
         raise TextureError(f'there is no conversion from the colour space "{source}" to "{target}"')
     floats[..., :changed] = result[..., :changed]

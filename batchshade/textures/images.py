@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from batchshade.stdlib.color.ocio import Configuration
-from batchshade.stdlib.texture.layout import Choice, Wrap
+from batchshade.stdlib.texture.layout import AS_STORED, Choice, Wrap
 from batchshade.support.forks import lock_for_each_process
-from batchshade.textures.files import File, reading
+from batchshade.textures.files import File, reading, subimages_in
 from batchshade.textures.pool import Pool
 from batchshade.textures.pyramids import Pyramid, Shelf
 from batchshade.textures.sources import CheckDeadline, Subimage, TextureError
@@ -25,6 +25,8 @@ class Image:
         # The lookups and choices that it has been read with.
         self.uses: set[tuple[str, Choice]] = set()
         self._views: dict[tuple[Pyramid, Reading], View] = {}
+        # The pyramids for each value of `as_stored`, which layers join as they are named.
+        self._variants = {False: list(self.pyramids)}
         self._lock = lock_for_each_process()
 
     def view(
@@ -33,7 +35,7 @@ class Image:
         if choice.first_channel < 0:
             raise TextureError(f"it has no channel {choice.first_channel}")
         pyramid = self._pyramid(choice)
-        converts = working_space and choice.colorspace not in ("", working_space)
+        converts = working_space and choice.colorspace not in ("", AS_STORED, working_space)
         conversion = (choice.colorspace, working_space, Configuration.now()) if working_space and converts else None
         first_channel = min(choice.first_channel, pyramid.source.channels)
         key = pyramid, Reading(first_channel, self._wraps(lookup, choice), conversion, lookup)
@@ -45,10 +47,22 @@ class Image:
             return self._views[key]
 
     def _pyramid(self, choice: Choice) -> Pyramid:
-        for number, pyramid in enumerate(self.pyramids):
-            if pyramid.source.name == choice.subimage_name if choice.subimage_name else number == choice.subimage:
-                return pyramid
-        raise TextureError(f'it has no subimage "{choice.subimage_name or choice.subimage}"')
+        name, shelf = choice.subimage_name, self.pyramids[0].shelf
+        has_alpha = any(each.source.alpha_channel >= 0 for each in self.pyramids)
+        as_stored = bool(choice.colorspace == AS_STORED and self.file and has_alpha)
+        with self._lock():
+            if as_stored not in self._variants and self.file:
+                subimages = subimages_in(self.file._replace(as_stored=True))
+                self._variants[as_stored] = [Pyramid(each, shelf) for each in subimages]
+            pyramids = self._variants[as_stored]
+            for number, pyramid in enumerate(pyramids):
+                if pyramid.source.name == name if name else number == choice.subimage < len(self.pyramids):
+                    return pyramid
+            for pyramid in pyramids if name else ():
+                if layer := pyramid.source.layer(name):
+                    pyramids.append(Pyramid(layer, shelf))
+                    return pyramids[-1]
+        raise TextureError(f'it has no subimage "{name or choice.subimage}"')
 
     def _wraps(self, lookup: str, choice: Choice) -> tuple[Wrap, Wrap, Wrap]:
         """A mode that is not known stands for the file's, as "default" does, and black if the file names none."""

@@ -26,8 +26,11 @@ Square = tuple[int, int]
 
 
 class Snapshot:
-    def __init__(self, textures: Textures, check_deadline: CheckDeadline, strings: Held | None) -> None:
+    def __init__(
+        self, textures: Textures, check_deadline: CheckDeadline, strings: Held | None, working_space: str | None
+    ) -> None:
         self.textures, self.check_deadline, self._strings = textures, check_deadline, strings
+        self._working_space = working_space
         self._images: dict[str, Image | str] = {}
         self._sets: dict[str, dict[Square, str]] = {}
         self._views: dict[int, View] = {}
@@ -45,7 +48,7 @@ class Snapshot:
         if isinstance(image, str):
             return 0, image
         try:
-            view = image.view(lookup, choice, self.textures.working_space, self.textures.pool, self.check_deadline)
+            view = image.view(lookup, choice, self._working_space, self.textures.pool, self.check_deadline)
         except TextureError as error:
             return 0, f"Could not read texture: {image.name}: {error}"
         return self._views.setdefault(view.address, view).address, ""

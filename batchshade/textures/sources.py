@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,6 +54,17 @@ class Subimage:
     to_local: NDArray[np.float32] | None = None
     # By names in lower case.
     metadata: dict[str, Any] = field(default_factory=dict)
+    channel_names: Sequence[str] = ()
+
+    def layer(self, name: str) -> Subimage | None:
+        """The channels that are named like "NAME.R", as an image of their own."""
+        chosen = [number for number, each in enumerate(self.channel_names) if each.rpartition(".")[0] == name]
+
+        def of_layer(level: Level) -> Level:
+            return level._replace(read=lambda rows, columns: level.read(rows, columns)[..., chosen])
+
+        levels = [*map(of_layer, self.levels)]
+        return replace(self, levels=levels, channels=len(chosen), name=name, channel_names=()) if chosen else None
 
     def text(self, name: str) -> str:
         value = self.metadata.get(name)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from batchshade.errors import InputError, did_you_mean
+from batchshade.stdlib.color.ocio import name_in_ocio
 from batchshade.stdlib.interning import Held
 from batchshade.stdlib.texture.names import square_named
 from batchshade.textures.arrays import Volume, slices_of, subimage_of
@@ -29,7 +30,7 @@ class Textures:
     """Image files, found as named or else under `search_paths`, and whatever is given with `textures[name] = ...`.
 
     `budget` is in bytes. If `working_space` names an OpenColorIO colour space, a lookup's "colorspace" option converts
-    to it; otherwise that option changes nothing, as in OSL.
+    to it. Otherwise that option converts to the renderer's `color_space`, unless that is left at "Rec709".
     """
 
     def __init__(
@@ -105,8 +106,12 @@ class Textures:
         """Held while a piece of a batch is shaded: the tiles that it is given stay in memory until then."""
         return self.pool.lease()
 
-    def snapshot(self, check_deadline: CheckDeadline, strings: Held | None = None) -> Snapshot:
-        return Snapshot(self, check_deadline, strings)
+    def snapshot(
+        self, check_deadline: CheckDeadline, strings: Held | None = None, color_space: str = "Rec709"
+    ) -> Snapshot:
+        """`color_space` is the renderer's."""
+        working_space = self.working_space or (None if color_space == "Rec709" else name_in_ocio(color_space))
+        return Snapshot(self, check_deadline, strings, working_space)
 
     def opened(self, name: str) -> Image | None:
         """What the name stood for when it was last used."""

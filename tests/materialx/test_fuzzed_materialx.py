@@ -9,7 +9,7 @@ import fuzzing
 import mutation
 
 import batchshade as bs
-from batchshade.frontend.materialx.document import standard_library
+from batchshade.frontend.materialx.definitions import standard_definitions
 
 BODIES = [
     """<image name="map" type="color3" colorspace="srgb_texture">
@@ -82,7 +82,7 @@ def load(text):
         bs.load(Path(folder, "a.mtlx"))
 
 
-standard_library()  # once, and not in each process that follows a crash
+standard_definitions()  # once, and not in each process that follows a crash
 MTLX = fuzzing.Target([*map(document, BODIES)], load, mutate, cpu_seconds=10)
 
 

@@ -1,4 +1,4 @@
-"""The front end for MaterialX: its own generator writes OSL, which is given outputs and then compiled."""
+"""The front end for MaterialX: a document is written out as OSL, which is then compiled."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from batchshade.support.extras import needs_extra
 from batchshade.support.files import FilePath
 
 with needs_extra("materialx"):
+    from batchshade.frontend.materialx.code import HEADERS
     from batchshade.frontend.materialx.document import Document
-    from batchshade.frontend.materialx.generate import HEADERS, SHADER_PREFIX, generate
+    from batchshade.frontend.materialx.generate import SHADER_PREFIX, generate
 
 __all__ = ["HEADERS", "files", "load", "materials", "source"]
 
@@ -25,7 +26,7 @@ def materials(path: FilePath, include_dirs: Iterable[FilePath] = (), *, text: st
 
 def files(path: FilePath) -> list[str]:
     """The document and those that it includes."""
-    return list(Document(os.fspath(path), ()).texts)
+    return list(Document(os.fspath(path), ()).lines)
 
 
 def source(
@@ -42,5 +43,6 @@ def load(
     """If the document's `text` is given, `path` only names it and says where its relative files are."""
     folders = list(include_dirs)
     code = source(path, material, folders, text=text)
-    program = osl.compile_source(code, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
+    settings = osl.Settings(include_dirs=[HEADERS, *folders], defines={"BS_HAS_WARN_ONCE": 1})
+    program = osl.compile_source(code, os.fspath(path), **settings).program
     return replace(program, name=program.name.removeprefix(SHADER_PREFIX))

@@ -1,4 +1,4 @@
-"""A generated shader has one output. Here it also sets `Ci`, and gives out the inputs of its shading model."""
+"""The shader's outputs: the chosen element's own, and the inputs of its shading model."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import MaterialX as mx
-
-from batchshade.frontend.materialx.document import Element
+from batchshade.frontend.materialx import geometry
+from batchshade.frontend.materialx.graph import Graph
+from batchshade.frontend.materialx.node import Node, Outputs
+from batchshade.frontend.materialx.values import CLOSURES, Value, identifier, literal, osl_type
 
 # For each of MaterialX's types, its outputs: a suffix to the name, the OSL type, and the value.
 _PARTS = {
@@ -20,11 +21,10 @@ _PARTS = {
     "color4": [("", "color", "{0}.rgb"), ("_alpha", "float", "{0}.a")],
     "vector4": [("", "vector", "vector({0}.x, {0}.y, {0}.z)"), ("_w", "float", "{0}.w")],
 }
-_CLOSURES = ("material", "surfaceshader", "BSDF", "EDF")
 # Shading models declare these as colours, but they hold fractions and distances.
 _DATA = re.compile(r"opacity|radius|absorption")
 _DIRECTIONS = ("Nworld", "Tworld", "Bworld")
-_ARGUMENT = re.compile(r'(?:"(?:\\.|[^"\\])*"|\((?:[^()]|\([^()]*\))*\)|[^,])+')
+_SETTING = ("value", "nodename", "nodegraph", "interfacename", "output")
 
 
 class _Output(NamedTuple):
@@ -33,60 +33,61 @@ class _Output(NamedTuple):
     value: str
     is_given: bool
 
-    def declaration(self) -> str:
-        metadata = f'string mtlx_input = "{self.name}", int mtlx_given = {self.is_given:d}'
-        return f",\n    output {self.type} out_{self.name} = 0 [[ {metadata} ]]"
+
+def add_results(graph: Graph, results: Outputs) -> list[str]:
+    """Their declarations. A lone one is named `out`, and a closure is also `Ci`."""
+    declarations = []
+    for name, value in results.items():
+        name, type_ = "out" if len(results) == 1 else graph.code.unique(name, f"out_{name}"), value.type
+        if type_ == "surfaceshader":
+            value, type_ = graph.code.value("material", f"bs_closure_of({value})"), "material"
+        declarations.append(f"output {osl_type(type_)} {name} = {literal(type_, '', graph.document.root)}")
+        graph.code.add(f"{name} = {value};")
+        if type_ in CLOSURES and len(results) == 1:
+            graph.code.add("Ci = out;")
+    return declarations
 
 
-def name_in_osl(element: Element) -> str:
-    return re.sub(r"\W", "_", element.getName(), flags=re.ASCII)
+def add_inputs_of(graph: Graph, models: list[Node]) -> list[str]:
+    """Their declarations."""
+    outputs: dict[str, _Output] = {}
+    for node in models:
+        for each in _inputs_of(node):
+            if each.is_given or each.name not in outputs:
+                outputs[each.name] = each
+    declarations = []
+    for each in outputs.values():
+        name = graph.code.unique(f"out_{each.name}")
+        metadata = f'string mtlx_input = "{each.name}", int mtlx_given = {each.is_given:d}'
+        declarations.append(f"output {each.type} {name} = 0 [[ {metadata} ]]")
+        graph.code.add(f"{name} = {each.value};")
+    return declarations
 
 
-def with_outputs(source: str, element: Element, udims: list[int]) -> str:
-    start = source.rindex("\nshader ")
-    head, body = source[start:].split("\n)\n{\n", 1)
-    head, body = _with_result_named_out(head, body)
-    outputs = {each.name: each for node in _models(element) for each in _inputs_of(node, body)}.values()
-    statements = [f"    out_{each.name} = {each.value};\n" for each in outputs]
-    if element.getType() in _CLOSURES:
-        statements.append("    Ci = out;\n")
-    if udims:
-        head = head.replace("[[", f"[[\n    int mtlx_udims[{len(udims)}] = {{{', '.join(map(str, udims))}}},", 1)
-    declarations = "".join(each.declaration() for each in outputs)
-    return f"{source[:start]}{head}{declarations}\n)\n{{\n{body[: body.rindex('}')]}{''.join(statements)}}}\n"
-
-
-def _with_result_named_out(head: str, body: str) -> tuple[str, str]:
-    """The generator names it after an <output> element, and may add a digit. A node's several outputs stay."""
-    results = list(re.finditer(r"^    output \w+ (\w+)", head, re.MULTILINE))
-    if len(results) != 1:
-        return head, body
-    start, end = results[0].span(1)
-    return f"{head[:start]}out{head[end:]}", re.sub(rf"(?m)^    {results[0][1]} = ", "    out = ", body)
-
-
-def _models(element: Element) -> list[Element]:
-    """The nodes whose inputs describe the material."""
-    node = element.getConnectedNode() if isinstance(element, mx.Output) else element
-    if not node or node.getType() not in ("material", "surfaceshader"):
+def models_of(results: Outputs) -> list[Node]:
+    """The nodes whose inputs describe the material. A mix of two surfaces is no such node."""
+    node = next(iter(results.values())).about
+    if not isinstance(node, Node) or node.definition.category == "mix":
         return []
-    surface = node.getConnectedNode("surfaceshader")
-    return [surface, node] if surface else [node]
+    has_surface = "surfaceshader" in node.definition.inputs
+    return [*models_of({"": node.input("surfaceshader")}), node] if has_surface else [node]
 
 
-def _inputs_of(node: Element, body: str) -> Iterator[_Output]:
-    """The node is one call in the body, whose arguments are its inputs in order, and then its result."""
-    call = re.search(rf"^    \w+\((.*), {name_in_osl(node)}_out\d*\);$", body, re.MULTILINE)
-    ports = node.getNodeDef().getActiveInputs()
-    arguments = [text.strip() for text in _ARGUMENT.findall(call[1])] if call else []
-    if len(arguments) != len(ports):
-        return  # not a shading model, but an expression such as a mix of two
-    for port, argument in zip(ports, arguments, strict=True):
-        name, given = name_in_osl(port).removesuffix("shader"), node.getInput(port.getName())
-        is_given = bool(given and (given.getValueString() or given.getConnectedNode() or given.hasInterfaceName()))
-        for suffix, type_, value in _PARTS.get(port.getType(), ()):
-            if type_ == "vector" and (port.getDefaultGeomPropString() in _DIRECTIONS or name == "normal"):
+def _inputs_of(node: Node) -> Iterator[_Output]:
+    for input_, declared in node.definition.inputs.items():
+        name, port = identifier(input_).removesuffix("shader"), node.element.getInput(input_)
+        for suffix, type_, form in _PARTS.get(declared.getType(), ()):
+            value = node.input(input_)
+            if type_ == "vector" and (declared.getDefaultGeomPropString() in _DIRECTIONS or name == "normal"):
                 type_ = "normal"
+                value = _from_tangent_space(node, value) if node.definition.category == "UsdPreviewSurface" else value
             elif type_ == "color" and _DATA.search(name):
                 type_ = "vector"
-            yield _Output(name + suffix, type_, value.format(argument), is_given)
+            yield _Output(
+                name + suffix, type_, form.format(value), bool(port and any(map(port.getAttribute, _SETTING)))
+            )
+
+
+def _from_tangent_space(node: Node, value: Value) -> Value:
+    frame = [geometry.named_property(node.graph, name, node.element).code for name in _DIRECTIONS]
+    return node.code.value("vector3", f"bs_in_frame({value}, {', '.join(frame)})")

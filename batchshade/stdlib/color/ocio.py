@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 
 from batchshade.lanes import Bool, Depends, Float, Service, Vec, ask
 from batchshade.lanes.host import Column
+from batchshade.stdlib.color.working_space import CHROMATICITIES, converted
 from batchshade.stdlib.formatting import to_bytes
 from batchshade.stdlib.interning import text_of
 from batchshade.stdlib.lookups import positions_by_number
@@ -19,6 +21,7 @@ from batchshade.stdlib.values import Str
 from batchshade.support.forks import lock_that_forks_wait_for
 
 _STEP = 1e-3  # of the finite differences, in points
+LINEAR_REC709 = "lin_rec709"
 
 
 class Configuration(NamedTuple):
@@ -29,7 +32,7 @@ class Configuration(NamedTuple):
 
     @classmethod
     def now(cls) -> Configuration:
-        name = os.environ.get("OCIO") or "ocio://default"
+        name = os.environ.get("OCIO") or BUILT_IN.name
         with contextlib.suppress(OSError, ValueError):
             status = os.stat(name)
             return cls(os.path.abspath(name), (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
@@ -39,7 +42,7 @@ class Configuration(NamedTuple):
         """Floats as (rows, columns, channels), or None if there is no such conversion."""
         # OpenImageIO keeps the first configuration that it reads. Any other must be named, and is read every time.
         if not _first:
-            _first.append(self)
+            _first.append(Configuration.now())
         named: dict[str, Any] = {} if self == _first[0] else {"colorconfig": self.name}
         source = to_bytes(source).decode(errors="replace")
         with lock_that_forks_wait_for():
@@ -50,7 +53,44 @@ class Configuration(NamedTuple):
             )
             return None if result.geterror() else np.asarray(result.get_pixels("float"))
 
+    def linearized(self, pixels: Any, source: str) -> tuple[Any, str] | None:
+        """The pixels, and the space that they are now in: linear Rec. 709, or failing that the configuration's own."""
+        for target in (LINEAR_REC709, "scene_linear"):
+            if (result := self.convert(pixels, source, target, has_alpha=True)) is not None:
+                return result, target
+        return None
 
+    def to_working_space(self, pixels: Any, source: str, target: str) -> Any:
+        """Like `convert`, but `target` may also be a working space that the configuration does not have."""
+        result = self.convert(pixels, source, target, has_alpha=True)
+        if result is None and target in (LINEAR_REC709, *CHROMATICITIES) and (found := self.linearized(pixels, source)):
+            result, reached = found
+            if reached == LINEAR_REC709:
+                result[..., :3] = converted(result[..., :3], "Rec709", target)
+        return result
+
+    def is_data(self, space: str) -> bool:
+        """Whether the space is for numbers that are no colours."""
+        return _is_data(self, to_bytes(space).decode(errors="replace"))
+
+
+@functools.lru_cache(256)
+def _is_data(configuration: Configuration, space: str) -> bool:
+    with lock_that_forks_wait_for():
+        import OpenImageIO
+
+        config = OpenImageIO.ColorConfig(configuration.name)
+        is_data = bool(config.isData(config.resolve(space)))
+        config.geterror()  # or it is printed at exit
+        return is_data
+
+
+def name_in_ocio(working_space: str) -> str:
+    """For `Configuration.to_working_space`. To OpenColorIO, "sRGB" is not linear."""
+    return LINEAR_REC709 if working_space in ("Rec709", "sRGB") else working_space
+
+
+BUILT_IN = Configuration("ocio://default")
 _first: list[Configuration] = []
 
 

@@ -30,6 +30,7 @@ CHROMATICITIES = {
     "ACES2065-1": ((0.7347, 0.2653), (0.0, 1.0), (0.0001, -0.077), _ACES),
     "ACEScg": ((0.713, 0.293), (0.165, 0.83), (0.128, 0.044), _ACES),
 }
+_BRADFORD = np.array([(0.8951, 0.2664, -0.1614), (-0.7502, 1.7135, 0.0367), (0.0389, -0.0685, 1.0296)])
 
 
 class WorkingSpace(NamedTuple):
@@ -53,6 +54,20 @@ def xyz_matrices(name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     to_xyz = (primaries * np.linalg.solve(primaries, white)).astype(np.float32)
     to_xyz[1, 2] = 1 - (to_xyz[1, 0] + to_xyz[1, 1])  # so that white's luminance is exactly 1
     return to_xyz, np.linalg.inv(to_xyz.astype(np.float64))
+
+
+@functools.cache
+def _between(source: str, target: str) -> NDArray[Any]:
+    """The matrix that a row of one space is multiplied by to be in another. White stays white, by Bradford's rule."""
+    source_cones, target_cones = (_BRADFORD @ xyz_matrices(name)[0] for name in (source, target))
+    gain = np.diag(target_cones.sum(axis=1) / source_cones.sum(axis=1))
+    return np.linalg.solve(target_cones, gain @ source_cones).T.astype(np.float32)
+
+
+def converted(colors: NDArray[Any], source: str, target: str) -> NDArray[Any]:
+    """From one working space to another. The last axis holds red, green and blue."""
+    is_same = source in CHROMATICITIES and CHROMATICITIES[source] == CHROMATICITIES.get(target)
+    return colors if is_same else colors @ _between(source, target)
 
 
 def _answer(host: Any) -> Sequence[Column]:

@@ -25,6 +25,9 @@ NOT_LOADED = 0
 # The table of a UDIM set holds, for each square, the address of a view, or NOT_LOADED, or this.
 HOLE = -1
 
+# The colour space that asks for a file's own numbers: neither converted, nor multiplied by their alpha.
+AS_STORED = "none"
+
 TEXELS = Buffer("texels", lambda host: host.renderer.textures.pool.texels)
 DIRECTORY = Buffer("texture directory", lambda host: host.renderer.textures.pool.directory)
 

@@ -9,4 +9,8 @@ from typing import Any
 def textures_of(host: Any) -> Any:
     """The `textures.snapshot.Snapshot` of this call to `shade`."""
     weak = weakref.proxy(host)  # in a cycle, the call's batch and tiles would wait for the garbage collector
-    return host.keep("textures", lambda: host.renderer.textures.snapshot(lambda: weak.check_deadline(), host.strings))
+
+    def snapshot() -> Any:
+        return host.renderer.textures.snapshot(lambda: weak.check_deadline(), host.strings, host.renderer.color_space)
+
+    return host.keep("textures", snapshot)

@@ -1,0 +1,43 @@
+"""Corrections to the node graphs of MaterialX's library, where they depart from the specification of their node."""
+
+from __future__ import annotations
+
+from batchshade.frontend.materialx.document import Element
+
+_WRAPS = {"uaddressmode": "uaddressmode", "vaddressmode": "vaddressmode"}
+_GLTF_IMAGE = _WRAPS | {"operationorder": "operationorder"}
+# For a node, and the name or category of one inside its graph: the inputs that must come from the interface.
+_FROM_INTERFACE = {
+    ("gltf_colorimage", "gltf_image"): _GLTF_IMAGE,
+    ("gltf_anisotropy_image", "gltf_image"): _GLTF_IMAGE,
+    ("gltf_iridescence_thickness", "mix"): {"bg": "thicknessMin", "fg": "thicknessMax"},
+    ("standard_surface", "surface"): {"thin_walled": "thin_walled"},
+    ("switch", "ifgreater_10"): {"in2": "in10"},
+}
+
+
+def repair(library: Element) -> None:
+    definitions = {each.getName(): each for each in library.getNodeDefs()}
+    repaired = {outer for outer, _ in _FROM_INTERFACE}
+    for each in (*library.getNodeGraphs(), *library.getImplementations()):
+        definition = definitions.get(each.getNodeDefString())
+        if definition and definition.getNodeString() in repaired:
+            graph = library.getNodeGraph(each.getAttribute("nodegraph") or each.getName())
+            for node in graph.getNodes() if graph else ():
+                _connect_to_interface(node, definition)
+    for definition in definitions.values():
+        # KHR_texture_transform scales, rotates and then translates.
+        if definition.getNodeString().startswith("gltf_") and (order := definition.getInput("operationorder")):
+            order.setValueString("0")
+    # The newer version differs only in lacking the output "rgba", which older documents read without naming a version.
+    definitions["ND_UsdUVTexture"].setDefaultVersion(True)
+    definitions["ND_UsdUVTexture_23"].setDefaultVersion(False)
+
+
+def _connect_to_interface(node: Element, definition: Element) -> None:
+    for inner in (node.getName(), node.getCategory()):
+        for name, source in _FROM_INTERFACE.get((definition.getNodeString(), inner), {}).items():
+            port = node.addInput(name) if not node.getInput(name) else node.getInput(name)
+            port.setType(definition.getActiveInput(source).getType())
+            port.removeAttribute("value")
+            port.setInterfaceName(source)
