@@ -21,10 +21,12 @@ from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_files import load_mesh
 from batchshade.baking.bands import LOST, BandShader
 from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, root_of, with_data
+from batchshade.baking.mesh_points import Triangles
+from batchshade.baking.mesh_surface import MeshSurface
 from batchshade.baking.mip_maps import TextureWriter
 from batchshade.baking.settings import choice, count, sides
-from batchshade.baking.surfaces import Band, MeshSurface, Texels
-from batchshade.baking.udims import UDIMS_ACROSS, UDIMS_UP, layout_warnings, udims_of
+from batchshade.baking.surfaces import Band, Texels
+from batchshade.baking.udims import UDIMS_ACROSS, UDIMS_UP, layout_warnings, seem_to_repeat, udims_of
 from batchshade.errors import InputError, ShadeError
 from batchshade.runtime.journal import Log, LogEntry
 from batchshade.runtime.renderer import Renderer
@@ -97,8 +99,10 @@ def bake(
     width, height = sides("res", res, LONGEST_SIDE)
     texels = Texels(width, height, count("samples", samples, 1, MAX_SAMPLES), v_axis == "up")
     padding = count("padding", padding, 0, MAX_PADDING)
-    surface = MeshSurface(mesh, padding, wants_frames=bool(in_tangent_space)) if mesh else None
-    own_udims = udims_of(surface.uvs) if surface else about.get("mtlx_udims", [1001])
+    triangles = mesh and Triangles(mesh)
+    repeats = bool(triangles and udims is None and seem_to_repeat(triangles.uvs))
+    surface = triangles and MeshSurface(triangles, padding, repeats=repeats)
+    own_udims = [1001] if repeats else udims_of(surface.uvs) if surface else about.get("mtlx_udims", [1001])
     squares = _udims(own_udims if udims is None else udims)
     rows = _rows_a_band(texels, maps) if tile_rows is None else count("tile_rows", tile_rows, 1, LONGEST_SIDE)
     bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
@@ -149,7 +153,11 @@ def bake(
                     for map_name, writer in writers.items():
                         writer.write(tile.arrays[map_name])
     compilers = dict.fromkeys(str(each) for layer in group.network.layers for each in layer.program.warnings)
-    warnings = [*compilers, *report.losses(encodings), *(layout_warnings(surface.uvs, squares) if surface else ())]
+    warnings = [
+        *compilers,
+        *report.losses(encodings),
+        *(layout_warnings(surface.uvs, squares, repeats=repeats) if surface else ()),
+    ]
     return Baked(files, report.log(), warnings)
 
 

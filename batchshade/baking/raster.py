@@ -57,8 +57,11 @@ def _counted_out(
         yield np.repeat(indices, own), np.arange(own.sum()) + np.repeat(first[indices] - (np.cumsum(own) - own), own)
 
 
-def nearest_covered(covered: NDArray[np.bool_], rows: slice, reach: int) -> NDArray[np.intp]:
-    """For each texel in `rows`, the flat index of the nearest covered one within `reach` along each axis, or -1."""
+def nearest_covered(covered: NDArray[np.bool_], rows: slice, reach: int, *, wraps: bool = False) -> NDArray[np.intp]:
+    """For each texel in `rows`, the flat index of the nearest covered one within `reach` along each axis, or -1.
+
+    If it `wraps`, the last column is next to the first.
+    """
     height, width = covered.shape
     y, far = np.arange(height, dtype=np.int32)[:, None], np.int32(1 << 14)
     above = (np.maximum.accumulate(np.where(covered, y, -far), axis=0) - y)[rows]
@@ -67,9 +70,10 @@ def nearest_covered(covered: NDArray[np.bool_], rows: slice, reach: int) -> NDAr
     # One number orders the candidates by distance, and its remainder says which column each is in.
     columns = 2 * reach + 1
     in_column = np.where(np.abs(down) <= reach, down.clip(-reach, reach) ** 2 * columns, np.int32(1 << 30))
-    in_column = np.pad(in_column, ((0, 0), (reach, reach)), constant_values=1 << 30)
+    margins = (0, 0), (reach, reach)
+    in_column = np.pad(in_column, margins, "wrap") if wraps else np.pad(in_column, margins, constant_values=1 << 30)
     best = np.full(down.shape, 1 << 30, np.int32)
     for column in range(columns):
         np.minimum(best, in_column[:, column : column + width] + ((column - reach) ** 2 * columns + column), out=best)
-    x = (np.arange(width) + best % columns - reach).clip(0, width - 1)
+    x = (np.arange(width) + best % columns - reach) % width
     return np.where(best < 1 << 30, (y[rows] + np.take_along_axis(down, x, axis=1)).astype(np.intp) * width + x, -1)

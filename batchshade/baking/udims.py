@@ -1,4 +1,4 @@
-"""How a mesh's UVs lie in the UDIM squares. `uvs` has the three corners of each triangle."""
+"""How a mesh's UVs lie in the UDIM squares, or repeat over one. `uvs` has the three corners of each triangle."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ UDIMS_ACROSS, UDIMS_UP = 10, 100
 # A triangle may overhang a square by this much without counting as in the next.
 _OVERHANG = 1e-3
 _SAMPLES_A_SIDE = 64
+# How many squares along each axis a repeating triangle is drawn from: the most that keeps the copies few enough.
+_REACHES, _SPARE_COPIES = (256, 16, 4, 2), 1 << 18
 
 
 def udims_of(uvs: NDArray[Any]) -> list[int]:
@@ -27,12 +29,42 @@ def udims_of(uvs: NDArray[Any]) -> list[int]:
     return [1001 + int(number) for number in np.flatnonzero(steps.cumsum(0).cumsum(1)[:-1, :-1])]
 
 
-def layout_warnings(uvs: NDArray[Any], udims: list[int]) -> Iterator[str]:
-    """About the parts of the surface that the maps of these squares leave out."""
+def own_udims(uvs: NDArray[Any]) -> NDArray[np.int64]:
+    """For each triangle, the square that holds all of it, or 0."""
+    left, bottom, right, top = _squares(uvs).T
+    is_numbered = (left >= 0) & (left < UDIMS_ACROSS) & (bottom >= 0) & (bottom < UDIMS_UP)
+    return np.where(is_numbered & (left == right) & (bottom == top), 1001 + left + UDIMS_ACROSS * bottom, 0)
+
+
+def seem_to_repeat(uvs: NDArray[Any]) -> bool:
+    """Some lie where UDIM has no numbers, and the rest are not laid out over several squares."""
+    return bool(_count_outside(uvs)) and len(set(np.unique(own_udims(uvs))) - {0}) < 2
+
+
+def folded(uvs: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """A triangle's number for each square that it reaches into, and that square's corner.
+
+    Those in the unit square come last, and so are baked: artists move a mirrored half aside so that it is not.
+    """
     squares = _squares(uvs)
-    if outside := ((squares < 0) | (squares >= (UDIMS_ACROSS, UDIMS_UP) * 2)).any(axis=1).sum():
+    low, spans = squares[:, :2], squares[:, 2:] - squares[:, :2] + 1
+    for reach in _REACHES:
+        sides = np.minimum(spans, reach)
+        if (counts := sides[:, 0] * sides[:, 1]).sum() <= 4 * len(uvs) + _SPARE_COPIES:
+            break
+    triangles = np.arange(len(uvs)).repeat(counts)
+    places = np.arange(len(triangles)) - (counts.cumsum() - counts)[triangles]
+    first = (-(sides // 2)).clip(low, low + spans - sides)  # as near to the unit square as may be
+    corners = first[triangles] + np.column_stack(np.divmod(places, sides[triangles, 1]))
+    order = np.argsort(~corners.any(axis=1), kind="stable")
+    return triangles[order], corners[order].astype(float)
+
+
+def layout_warnings(uvs: NDArray[Any], udims: list[int], *, repeats: bool) -> Iterator[str]:
+    """About the parts of the surface that the maps of these squares leave out."""
+    if not repeats and (outside := _count_outside(uvs)):
         bounded = f"0 <= u < {UDIMS_ACROSS} and 0 <= v < {UDIMS_UP}"
-        yield f"{outside} triangles reach outside {bounded}, where nothing is baked"
+        yield f"{outside} triangles reach outside {bounded}, where nothing is baked unless the UV layout is 'repeat'"
     # Overlaps are sought at a grid of points: there, the last triangle to cover a point is not also the first.
     low, high = (np.ceil(each * _SAMPLES_A_SIDE - 0.5) for each in bounds(uvs))
     near = uvs[(low < high).all(axis=1)].astype(float)
@@ -43,7 +75,12 @@ def layout_warnings(uvs: NDArray[Any], udims: list[int]) -> Iterator[str]:
             yield f"triangles overlap in {share:.1%} of the square {udim}, where only the last of them is baked"
 
 
+def _count_outside(uvs: NDArray[Any]) -> int:
+    squares = _squares(uvs)
+    return int(((squares < 0) | (squares >= (UDIMS_ACROSS, UDIMS_UP) * 2)).any(axis=1).sum())
+
+
 def _squares(uvs: NDArray[Any]) -> Any:
     low, high = bounds(uvs)
     margin = np.minimum(_OVERHANG, (high - low) / 2)
-    return np.floor(np.hstack([low + margin, high - margin]).clip(-1, UDIMS_UP)).astype(np.int64)
+    return np.floor(np.hstack([low + margin, high - margin])).astype(np.int64)

@@ -63,7 +63,7 @@ def test_a_meshs_udim_squares_are_found():
     assert [image[-1, -1, 0] for image in baked("P", mesh)] == [5, -5]
     assert (
         "2 triangles reach outside"
-        in bs.bake(shader(""), "o", 2, mesh=bs.Mesh(WALL, CORNERS - 0.5, TRIANGLES)).warnings[0]
+        in bs.bake(shader(""), "o", 2, mesh=bs.Mesh(WALL, CORNERS - 0.5, TRIANGLES), udims=[1001]).warnings[0]
     )
 
 
