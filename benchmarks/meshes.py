@@ -18,7 +18,7 @@ from scaling import resident_megabytes
 from timing import parser, peak_megabytes
 
 import batchshade as bs
-from batchshade.assets.obj_file import read_obj
+from batchshade.assets.mesh_files import load_mesh
 from batchshade.render import Tracer, load_scene
 
 SHADERS = Path(__file__).parents[1] / "scenes" / "shaders"
@@ -48,7 +48,7 @@ def write_hills(file: Path, triangles: int, layout: str) -> None:
 
 
 def read(file: Path) -> None:
-    read_obj(str(file))
+    load_mesh(file)
 
 
 def render(file: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchshade.assets.mesh_parts import checked_array
+from batchshade.assets.primvars import MAX_COMPONENTS
 from batchshade.errors import InputError
 
 
@@ -32,7 +33,8 @@ class Mesh(NamedTuple):
             None if values is None else checked_array(f"a mesh's {name}", values, (len(faces), 3, size))
             for name, values, size in (("normals", self.normals, 3), ("uvs", self.uvs, 2))
         )
-        return Mesh(vertices.astype(float, copy=False), faces, normals, uvs, self.primvars)
+        primvars = {name: _checked_primvar(name, values, len(faces)) for name, values in self.primvars.items()}
+        return Mesh(vertices.astype(float, copy=False), faces, normals, uvs, primvars)
 
 
 class VertexMesh(Mesh):
@@ -58,6 +60,13 @@ class VertexMesh(Mesh):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Mesh, tuple(self)
+
+
+def _checked_primvar(name: str, given: Any, faces: int) -> NDArray[np.floating]:
+    size = given.shape[-1] if isinstance(given, np.ndarray) and given.ndim == 3 else 0
+    if not 0 < size <= MAX_COMPONENTS:
+        raise InputError(f"the primvar {name!r:.60} must be an array of shape ({faces}, 3, k), with k from 1 to 4")
+    return checked_array(f"the primvar {name!r:.60}", given, (faces, 3, size))
 
 
 def _checked_faces(given: ArrayLike, count: int) -> NDArray[np.intp]:

@@ -1,33 +1,20 @@
-"""What a mesh file is read into, and the checks on all geometry."""
+"""The limits and checks on all geometry."""
 
 from __future__ import annotations
 
 import unicodedata
-from typing import Any, NamedTuple
+import warnings
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.errors import InputError, Location
+from batchshade.errors import InputError
 
 # The square of a distance must fit a float32, and the place of any word in the tracer's table an int32.
 LARGEST, MAX_TRIANGLES = 1e15, 50_000_000
+MAX_INSTANCES = 1_000_000
 MAX_FILE_BYTES = 8 << 30
-
-
-class Part(NamedTuple):
-    """`names` are its own and then those of what holds it. `faces` has three vertex numbers to a row.
-
-    `normals` and `uvs` have a value for each corner of each face, which is zero where the file gives none.
-    """
-
-    names: tuple[str, ...]
-    material: str
-    vertices: NDArray[np.floating]
-    faces: NDArray[np.integer]
-    normals: NDArray[np.floating]
-    uvs: NDArray[np.floating]
-    first_without_uvs: Location | None
 
 
 def composed(name: str) -> str:
@@ -64,3 +51,13 @@ def checked_array(what: str, values: Any, shape: tuple[int, ...], kinds: str = "
 def check_triangles(what: str, count: int) -> None:
     if count > MAX_TRIANGLES:
         raise InputError(f"{what} has more triangles than the limit of {MAX_TRIANGLES:,}")
+
+
+def check_instances(what: str, count: int) -> None:
+    if count > MAX_INSTANCES:
+        raise InputError(f"{what} has more instances than the limit of {MAX_INSTANCES:,}")
+
+
+def warn(file: str, message: str) -> None:
+    """Of something that a file has and we leave out."""
+    warnings.warn(f"{file}: {message}", stacklevel=2)

@@ -8,13 +8,16 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.assets.mesh_parts import LARGEST, MAX_FILE_BYTES, Part, check_triangles
-from batchshade.assets.polygons import mend_fans
+from batchshade.assets.contents import IDENTITY, Contents, Part
+from batchshade.assets.mesh import Mesh
+from batchshade.assets.mesh_parts import LARGEST, MAX_FILE_BYTES, check_triangles
+from batchshade.assets.polygons import counted_out, fans, mend_fans
 from batchshade.errors import InputError, Location
 from batchshade.support.files import opened_as_text
 
@@ -31,6 +34,7 @@ class _List(NamedTuple):
 
 
 _LISTS = (_List(b"v", "vertex", 3, 3), _List(b"vt", "texture coordinate", 2, 1), _List(b"vn", "normal", 3, 3))
+_WITH_COLOR = 6  # the numbers of a vertex whose colour follows its position
 _BLOCK, _LONGEST_STATEMENT = 1 << 20, 1 << 24
 # In place of a backslash and its newline: a blank that still counts as a line.
 _CONTINUED = b"\v"
@@ -39,14 +43,24 @@ _CORNERS = re.compile(rb"(?:%s(?:/(?:%s)?+){0,2}+ )*+" % (_INDEX, _INDEX))
 _ABSENT = 1 << 40
 # Passing over a mistyped vertex, such as "v1 0 0", would misnumber all that follow it.
 _KEYWORD = re.compile(rb"v[tn]?|f|(?!(?i:v[tn]?|f)(?![A-Za-z]))[A-Za-z]\w*")
+_NAMING = re.compile(rb"^[ \t]*+(?:[go]|usemtl|mtllib)[ \t].*#.*", re.MULTILINE)
+# Programs write names such as "Box#2" and "Material #25". After a blank, any other "#" starts a comment.
+_HASH_IN_NAME = re.compile(rb"(?<=\S)#|#(?=\d)")
+_HASH = b"\xff"  # in place of those, since UTF-8 has no such byte
 
 
-def read_obj(file: str) -> list[Part]:
+def read_obj(file: str) -> Contents:
     """A part for each object, group and material that have faces together."""
     reader = _Reader(file)
     for block in _blocks(file):
         reader.read(block)
-    return reader.parts()
+    return Contents(reader.parts(), [])
+
+
+def _without_comments(text: bytes) -> bytes:
+    if b"#" not in text:
+        return text
+    return re.sub(rb"#.*", b"", _NAMING.sub(lambda line: _HASH_IN_NAME.sub(_HASH, line[0]), text))
 
 
 def _blocks(file: str) -> Iterator[_Block]:
@@ -55,7 +69,7 @@ def _blocks(file: str) -> Iterator[_Block]:
         while not is_last:
             start, rest = stream.read(_BLOCK), stream.readline(_LONGEST_STATEMENT)
             is_last = not rest
-            text = re.sub(rb"#.*", b"", (start + rest + "\n\n" * is_last).encode().replace(_CONTINUED, b" "))
+            text = _without_comments((start + rest + "\n\n" * is_last).encode().replace(_CONTINUED, b" "))
             whole, newline, carried = (carried + re.sub(rb"\\[ \t]*+\n", _CONTINUED, text)).rpartition(b"\n")
             block = _Block(whole + newline, Location(file, line))
             line = block.next_line
@@ -91,11 +105,12 @@ class _Block:
 
     def operands(self, statements: Indices) -> tuple[Indices, Indices, NDArray[Any]]:
         """For each word after these keywords: which of them it follows, its place there, and the word."""
-        row, column = _counted_out(self.lengths[statements])
+        row, column = counted_out(self.lengths[statements])
         return row, column, self.words[self.first[statements][row] + 1 + column]
 
     def text(self, statement: int) -> str:
-        return b" ".join(self.words[self.first[statement] + 1 :][: self.lengths[statement]]).decode()
+        words = self.words[self.first[statement] + 1 :][: self.lengths[statement]]
+        return b" ".join(words).replace(_HASH, b"#").decode()
 
     def fault(self, statement: int, cause: str) -> InputError:
         return InputError(f"{self.file}:{self.lines[statement]}: {cause}")
@@ -105,6 +120,7 @@ class _Reader:
     def __init__(self, file: str) -> None:
         self._file = file
         self._items = [[np.zeros((1, each.size))] for each in _LISTS]  # item 0 stands for none
+        self._colors: list[tuple[Indices, NDArray[Any]]] = []  # the numbers of some vertices, and their colours
         self._counts = [0] * len(_LISTS)
         self._names = {b"g": "", b"o": "", b"usemtl": ""}
         self._numbers: dict[tuple[str, ...], int] = {}
@@ -119,13 +135,15 @@ class _Reader:
         items = [_items(block, each) for each in _LISTS]
         face, place, words = block.operands(faces)
         corners = self._corners(block, faces[face], words)
-        last = np.flatnonzero(place >= 2)
-        fans = np.stack([last - place[last], last - 1, last], axis=1)
-        self._triangles.append((corners[fans], self._owners(block, faces)[face[last]], block.lines[faces][face[last]]))
-        self._triangle_count += len(fans)
+        triangles = fans(place)
+        face = face[triangles[:, 0]]
+        self._triangles.append((corners[triangles], self._owners(block, faces)[face], block.lines[faces][face]))
+        self._triangle_count += len(triangles)
         check_triangles(f"'{self._file}'", self._triangle_count)
+        colored = np.flatnonzero(block.lengths[block.statements(b"v")] >= _WITH_COLOR)
+        self._colors.append((self._counts[0] + 1 + colored, items[0][colored, 3:]))
         for number, values in enumerate(items):
-            self._items[number].append(values)
+            self._items[number].append(values[:, : _LISTS[number].size].copy())
             self._counts[number] += len(values)
 
     def _corners(self, block: _Block, statements: Indices, words: NDArray[Any]) -> NDArray[np.int32]:
@@ -133,12 +151,14 @@ class _Reader:
         text = b" ".join([*words, b""])
         if (end := _CORNERS.match(text).end()) < len(text):  # type: ignore[union-attr]
             bad = text.count(b" ", 0, end)
-            raise block.fault(statements[bad], f"{words[bad].decode()!r:.40} is not a corner, such as 7, 7/2 or 7/2/5")
+            raise block.fault(
+                statements[bad], f"{words[bad].decode(errors='replace')!r:.40} is not a corner, such as 7, 7/2 or 7/2/5"
+            )
         text = text.replace(b"//", b"/%d/" % _ABSENT).replace(b"/ ", b" ")
         codes = np.frombuffer(text, np.uint8)
         separators = codes[(codes == ord("/")) | (codes == ord(" "))]
         given = np.full((len(words), len(_LISTS)), _ABSENT)
-        given[_counted_out(np.diff(np.flatnonzero(separators == ord(" ")), prepend=-1))] = np.fromstring(
+        given[counted_out(np.diff(np.flatnonzero(separators == ord(" ")), prepend=-1))] = np.fromstring(
             text.replace(b"/", b" "), np.int64, sep=" "
         )
         corners = np.empty(given.shape, np.int32)
@@ -171,20 +191,25 @@ class _Reader:
         vertices, uvs, normals = map(np.concatenate, self._items)
         uvs, normals = uvs.astype(np.float32), normals.astype(np.float32)
         corners, owners, lines = map(np.concatenate, zip(*self._triangles, strict=True))
-        mend_fans(corners, lines, vertices, self._file)
+        mend_fans(corners, lines, vertices, f"{self._file}:")
+        colored, given = map(np.concatenate, zip(*self._colors, strict=True))
+        colors = np.ones((len(vertices) if len(colored) else 0, 3), np.float32)
+        colors[colored] = given
         order, keys, parts = np.argsort(owners, kind="stable"), list(self._numbers), []
         for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
-            (*names, material), (vertex, uv, normal) = keys[owners[own[0]]], np.moveaxis(corners[own], 2, 0)
+            (groups, owner, material), (vertex, uv, normal) = keys[owners[own[0]]], np.moveaxis(corners[own], 2, 0)
             used, faces = np.unique(vertex, return_inverse=True)
             bare = None if uv.all() else Location(self._file, int(lines[own[uv.all(axis=1).argmin()]]))
-            parts.append(
-                Part(tuple(filter(None, names)), material, vertices[used], faces, normals[normal], uvs[uv], bare)
-            )
+            # A `g` line lists several groups, but some programs write one name with blanks in it.
+            names = tuple(dict.fromkeys(filter(None, (groups, *groups.split(" "), owner)))) or (Path(self._file).stem,)
+            primvars = {"color_0": colors[vertex]} if len(colored) else {}
+            mesh = Mesh(vertices[used], faces, normals[normal], uvs[uv], primvars)
+            parts.append(Part(names, material, mesh, IDENTITY, bare))
         return parts
 
 
 def _items(block: _Block, kind: _List) -> NDArray[np.float64]:
-    """Further numbers, such as a vertex's colour, are dropped."""
+    """A row has room for a vertex's colour. Further numbers are dropped."""
     statements = block.statements(kind.keyword)
     row, column, words = block.operands(statements)
     numbers = np.fromiter(map(_number, words), float, len(words))
@@ -193,7 +218,7 @@ def _items(block: _Block, kind: _List) -> NDArray[np.float64]:
     if len(bad := statements[is_bad]):
         wanted = f"{kind.size} finite numbers, of at most {LARGEST:g}"
         raise block.fault(bad[0], f"a {kind.what} needs {wanted}, not {block.text(bad[0])!r:.80}")
-    values, is_kept = np.zeros((len(statements), kind.size)), column < kind.size
+    values, is_kept = np.zeros((len(statements), _WITH_COLOR)), column < _WITH_COLOR
     values[row[is_kept], column[is_kept]] = numbers[is_kept]
     return values
 
@@ -203,9 +228,3 @@ def _number(word: bytes) -> float:
         return float(word)
     except ValueError:
         return math.nan
-
-
-def _counted_out(sizes: Indices) -> tuple[Indices, Indices]:
-    """For each member of consecutive runs of these sizes: its run, and its place there."""
-    runs = np.repeat(np.arange(len(sizes)), sizes)
-    return runs, np.arange(len(runs)) - (np.cumsum(sizes) - sizes)[runs]

@@ -25,7 +25,7 @@ from batchshade.ir.shader import Program
 from batchshade.ir.type_names import parse_scalars, parse_type
 from batchshade.render.camera import axes_of
 from batchshade.render.meshes import triangle_count
-from batchshade.render.scene import LIMITS, Camera, Geometry, Material, Mesh, Quad, Scene, Shape, Sphere
+from batchshade.render.scene import LIMITS, Camera, Geometry, Material, Quad, Scene, Shape, Sphere
 from batchshade.runtime.named_values import Typed
 from batchshade.support.files import NOT_UTF_8, UNDECODED, FilePath, opened
 from batchshade.types import STRING
@@ -155,11 +155,11 @@ class _Reader:
         if file is None:
             raise InputError(f"cannot find the model '{name}' beside the scene or in the current folder")
         named = {composed(name): material for name, material in self.named.items()}
-        for part in read_obj(file):
+        for part in read_obj(file).parts:
             if UNDECODED in "".join((part.material, *part.names)) and not "".join(self.named).isascii():
                 raise InputError(f"a name in '{file}' cannot be matched with a group's, since it {NOT_UTF_8}")
             material = next(filter(None, map(named.get, map(composed, (part.material, *part.names)))), None)
-            self._add(Mesh(part.vertices, part.faces, part.normals, part.uvs), material)
+            self._add(part.mesh, material)
 
     def _add(self, geometry: Geometry, material: Material | None = None) -> None:
         self.triangles += triangle_count(geometry, is_displaced=False)

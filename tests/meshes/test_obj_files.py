@@ -17,7 +17,7 @@ SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 
 def read(text, encoding="utf-8"):
     Path("a.obj").write_bytes(text.encode(encoding))
-    return obj_file.read_obj("a.obj")
+    return obj_file.read_obj("a.obj").parts
 
 
 @pytest.fixture(params=[1, 40, 1 << 20], ids="blocks of {}".format)
@@ -29,14 +29,17 @@ def any_block_size(request, monkeypatch):
 def test_polygons_relative_numbers_and_values_for_each_corner(any_block_size, newline):
     text = "\ufeff" + SQUARE + "vt 0.5 0.25\nvt 1\nvn 0 0 1 # up\nf -4/1/1 -3/2/1 \\\n -2//1 -1/1/-1\nv 9 9 9"
     (part,) = read(text.replace("\n", newline))
-    assert part.faces.tolist() == [[0, 1, 2], [0, 2, 3]] and part.vertices[2:].tolist() == [[1, 1, 0], [0, 1, 0]]
-    assert part.uvs[0].tolist() == [[0.5, 0.25], [1, 0], [0, 0]] and (part.normals == (0, 0, 1)).all()
+    assert part.mesh.faces.tolist() == [[0, 1, 2], [0, 2, 3]] and part.mesh.vertices[2:].tolist() == [
+        [1, 1, 0],
+        [0, 1, 0],
+    ]
+    assert part.mesh.uvs[0].tolist() == [[0.5, 0.25], [1, 0], [0, 0]] and (part.mesh.normals == (0, 0, 1)).all()
     assert str(part.first_without_uvs) == "a.obj:8"
 
 
 def test_faces_are_gathered_by_object_group_and_material(any_block_size):
     found = read(HOUSE + "o walls\nusemtl stone\nf 1 2 3")
-    assert [(each.names, each.material, len(each.faces), len(each.vertices)) for each in found] == [
+    assert [(each.names, each.material, len(each.mesh.faces), len(each.mesh.vertices)) for each in found] == [
         (("walls",), "stone", 5, 6),
         (("back", "walls"), "stone", 4, 6),
         (("roof",), "lamp", 4, 5),
@@ -79,7 +82,7 @@ def test_a_concave_face_keeps_its_area_whichever_corner_comes_first(axis, order)
     text = "".join(f"v {x} {y} {z}\n" for x, y, z in np.insert(outline, axis, 7, axis=1))
     faces = (" ".join(str((first + step) % 8 + 1) for step in range(8)) for first in range(8))
     (part,) = read(text + "".join(f"f {face}\n" for face in faces))
-    a, b, c = part.vertices[part.faces.T]
+    a, b, c = part.mesh.vertices[part.mesh.faces.T]
     assert abs(np.cross(b - a, c - a)).reshape(8, -1).sum(axis=1).tolist() == [2 * 5] * 8
 
 
@@ -110,10 +113,13 @@ def read_soundly(data):
     with tempfile.NamedTemporaryFile() as file:
         file.write(data)
         file.flush()
-        for part in obj_file.read_obj(file.name):
-            assert part.faces.min() == 0 and part.faces.max() == len(part.vertices) - 1
-            assert (part.normals.shape, part.uvs.shape) == ((*part.faces.shape, 3), (*part.faces.shape, 2))
-            assert all(np.isfinite(each).all() for each in (part.vertices, part.normals, part.uvs))
+        for part in obj_file.read_obj(file.name).parts:
+            assert part.mesh.faces.min() == 0 and part.mesh.faces.max() == len(part.mesh.vertices) - 1
+            assert (part.mesh.normals.shape, part.mesh.uvs.shape) == (
+                (*part.mesh.faces.shape, 3),
+                (*part.mesh.faces.shape, 2),
+            )
+            assert all(np.isfinite(each).all() for each in (part.mesh.vertices, part.mesh.normals, part.mesh.uvs))
 
 
 OBJ_FILES = fuzzing.Target(
