@@ -25,7 +25,7 @@ _LONGEST_RUN_WITHOUT_UVS = 8  # of triangles that take their handedness from a n
 def corner_normals(mesh: Mesh) -> Floats:
     """Of unit length. Where the mesh has none they are the face's, or +z for a face with no area."""
     first, second, third = mesh.vertices.astype(np.float32)[mesh.faces].astype(float).swapaxes(0, 1)
-    flat = _or_else(unit(np.cross(second - first, third - first)), np.float32([0, 0, 1]))[:, None]
+    flat = _or_else(unit(np.cross(second - first, third - first)), np.array([0, 0, 1], np.float32))[:, None]
     return flat.repeat(3, axis=1) if mesh.normals is None else _or_else(unit(mesh.normals.astype(float)), flat)
 
 

@@ -2,42 +2,40 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from batchshade.api import Group
 from batchshade.api.sources import Source, as_group
-from batchshade.assets.encoding import Encoding
-from batchshade.assets.images import ImageWriter
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_files import load_mesh
-from batchshade.baking.bands import LOST, BandShader
-from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, root_of, with_data
+from batchshade.baking.bands import BandShader, needs_mesh_rays
+from batchshade.baking.destination import Destination, Layout
+from batchshade.baking.glb_asset import GlbAsset, squares_as_mesh
+from batchshade.baking.image_folder import ImageFolder
+from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, outputs_of, root_of, with_data
 from batchshade.baking.mesh_points import Triangles
 from batchshade.baking.mesh_surface import MeshSurface
-from batchshade.baking.mip_maps import TextureWriter
 from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, Texels
 from batchshade.baking.udims import UDIMS_ACROSS, UDIMS_UP, layout_warnings, seem_to_repeat, udims_of
 from batchshade.errors import InputError, ShadeError
+from batchshade.frontend import split_material
 from batchshade.runtime.journal import Log, LogEntry
 from batchshade.runtime.renderer import Renderer
-from batchshade.support.drafts import replacing
+from batchshade.support.drafts import check_writable
 from batchshade.support.files import FilePath
 from batchshade.tiles import Tile, run_tiles
-from batchshade.tiles.inputs import renderer_inputs
+from batchshade.tiles.inputs import renderer_inputs, renderer_state
 
 # The depths that each format holds, the default first.
 FORMATS = {"png": ("uint8", "uint16"), "exr": ("float", "half"), "tx": ("half", "uint8", "uint16", "float")}
 LONGEST_SIDE, MAX_SAMPLES, MAX_PADDING = 1 << 16, 32, 256
+UV_LAYOUTS, V_AXES = ("udim", "repeat"), ("up", "down")
 MAX_LOG_ENTRIES = 10_000
 _POINTS_WORTH_COMPILING = 1 << 22
 _TEXELS_A_BAND, _VALUES_A_BAND, _POINTS_A_BAND = 1 << 18, 1 << 22, 1 << 22
@@ -64,6 +62,7 @@ def bake(
     mesh: Mesh | FilePath | None = None,
     part: str | None = None,
     udims: Iterable[int] | None = None,
+    uv_layout: str | None = None,
     samples: int = 1,
     padding: int = 16,
     v_axis: str | None = None,
@@ -80,97 +79,121 @@ def bake(
 ) -> Baked:
     """Write an image `folder/NAME_MAP.FORMAT` for each output. docs/baking.md describes the settings.
 
+    If `folder` is a name that ends in .glb or .mtlx, write that file, with the outputs as its material.
+
     The files appear together, once all are whole. If a shader reports an error there are none, and `ShadeError` is
     raised; with `keep_going`, the errors are only in the result's log.
     """
-    group, renderer = as_group(source), renderer or Renderer()
+    group, renderer, path, kind = as_group(source), renderer or Renderer(), Path(folder), asset_kind(folder)
     program = root_of(group.network).program
-    about = {datum.name: datum.values for datum in program.metadata}
-    format = choice("format", format, FORMATS)
+    material_udims = next((datum.values for datum in program.metadata if datum.name == "mtlx_udims"), ())
+    format = choice("format", format, ["png"] if kind == "glb" else FORMATS)
     depth = choice(f"the depth of {format}", depth or FORMATS[format][0], FORMATS[format])
-    maps = _maps(group, outputs, data)
-    encodings = {each: each.encoding(depth) for each in maps}
     choice("normals", normals or "object", ("object", "tangent"))
-    in_tangent_space = [
-        each for each in maps if each.is_direction and (normals == "tangent" if normals else each.is_material_input)
-    ]
-    mesh = _mesh(mesh, part)
-    v_axis = choice("v_axis", v_axis or ("up" if mesh or is_materialx(group.network) else "down"), ("up", "down"))
+    name = _file_name(name or group.network.name or program.name)
+    destination: Destination
+    if kind:
+        wrong = {"outputs": outputs, "data": data, "normals": normals == "object", "v_axis": v_axis == "down"}
+        if setting := next((setting for setting, is_given in wrong.items() if is_given), None):
+            raise InputError(f"the setting {setting} does not apply to '{path}', whose material decides it")
+        refuse_overwriting(path, source, mesh)
+        destination = _asset(kind, path, name, group, format, depth, renderer.color_space)
+    else:
+        destination = ImageFolder(path, name, _maps(group, outputs, data), format, depth, normals)
+
+    udims, mesh = None if udims is None else _udims(udims), _mesh(mesh, part)
+    if kind == "glb" and not mesh:
+        mesh = squares_as_mesh(udims or _udims(material_udims or [1001])).checked()
+    v_axis = choice("v_axis", v_axis or ("up" if mesh or kind or is_materialx(group.network) else "down"), V_AXES)
     width, height = sides("res", res, LONGEST_SIDE)
     texels = Texels(width, height, count("samples", samples, 1, MAX_SAMPLES), v_axis == "up")
     padding = count("padding", padding, 0, MAX_PADDING)
-    triangles = mesh and Triangles(mesh)
-    repeats = bool(triangles and udims is None and seem_to_repeat(triangles.uvs))
-    surface = triangles and MeshSurface(triangles, padding, repeats=repeats)
-    own_udims = [1001] if repeats else udims_of(surface.uvs) if surface else about.get("mtlx_udims", [1001])
-    squares = _udims(own_udims if udims is None else udims)
+    if uv_layout is not None and choice("uv_layout", uv_layout, UV_LAYOUTS) == "repeat" and udims:
+        raise InputError("UVs that repeat have one square, so no UDIM numbers can be given with them")
+    surface, own_udims = None, material_udims or [1001]
+    if mesh:
+        triangles = Triangles(mesh)
+        if uv_layout is None and not udims and not material_udims:
+            uv_layout = "repeat" if seem_to_repeat(triangles.uvs, may_straddle=kind != "glb") else "udim"
+        surface = MeshSurface(triangles, padding, repeats=uv_layout == "repeat")
+        own_udims = udims_of(surface.uvs)
+    squares = udims or _udims([1001] if uv_layout == "repeat" else own_udims)
+    maps = destination.encodings
     rows = _rows_a_band(texels, maps) if tile_rows is None else count("tile_rows", tile_rows, 1, LONGEST_SIDE)
     bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
+    layout = Layout((width, height), squares, bool(udims) or squares != [1001], len(bands) // len(squares), surface)
 
-    name = _file_name(name or group.network.name or program.name)
-    is_set = udims is not None or squares != [1001]
-    files = {
-        each.name: [Path(folder, f"{name}_{each.name}{f'.{udim}' * is_set}.{format}") for udim in squares]
-        for each in maps
-    }
-    scratch, report = Path(folder, f".{name}.tiles"), _Report(len(maps), keep_going)
+    has_mesh_rays = bool(surface) and needs_mesh_rays(group, renderer)
+    if has_mesh_rays and device != "cpu":
+        raise InputError(f"'{name}' calls trace, which can hit the mesh only on the device cpu, not on {device}")
+    is_large = len(squares) * width * height * samples**2 >= _POINTS_WORTH_COMPILING
+    # The group sees only a band at a time, and would be slow to find out that a kernel pays.
+    if engine == "auto" and is_large and (has_mesh_rays or not group.variant(outputs_of(maps)).traces_often):
+        engine = "jit"
+    spaces = destination.in_tangent_space, destination.in_rec709
+    work = BandShader(group, renderer, {"engine": engine, "device": device}, maps, *spaces, texels, bands, surface)
     inputs = {
         "the renderer": renderer_inputs(renderer),
         "the mesh": mesh,
-        "the settings": (encodings, in_tangent_space, texels, bands, padding),
+        "the settings": (maps, spaces, texels, bands, padding, uv_layout),
     }
-    if engine == "auto" and len(squares) * width * height * samples**2 >= _POINTS_WORTH_COMPILING:
-        engine = "jit"  # the group sees only a band at a time, and would be slow to find that out
-    work = BandShader(
-        group, renderer, {"engine": engine, "device": device}, encodings, in_tangent_space, texels, bands, surface
-    )
-    paths = [files[each.name][square] for square in range(len(squares)) for each in maps]
-    kind = TextureWriter if format == "tx" else ImageWriter
-    with (
-        run_tiles(
-            work,
-            len(bands),
-            folder=scratch,
-            result=paths[0],
-            groups=[group],
-            inputs=inputs,
-            textures=renderer.textures,
-            resume=resume,
-            cluster=cluster,
-            threads=count("threads", threads, 0, 1024),
-            progress=progress,
-        ) as tiles,
-        replacing(*paths, scratch=scratch) as drafts,
-    ):
-        for start in range(0, len(drafts), len(maps)):
-            with contextlib.ExitStack() as stack:
-                writers = {
-                    each.name: stack.enter_context(kind(draft, (width, height), each.channels, encodings[each]))
-                    for each, draft in zip(maps, drafts[start:], strict=False)
-                }
-                for tile in islice(tiles, len(bands) // len(squares)):
-                    report.add(tile)
-                    for map_name, writer in writers.items():
-                        writer.write(tile.arrays[map_name])
+    with run_tiles(
+        work,
+        len(bands),
+        folder=destination.scratch,
+        result=destination.first_file(layout),
+        groups=[group],
+        inputs=inputs,
+        textures=renderer.textures,
+        doubtful=renderer_state(renderer),
+        resume=resume,
+        cluster=cluster,
+        threads=count("threads", threads, 0, 1024),
+        progress=progress,
+    ) as tiles:
+        files, losses = destination.write(logged := _Logged(tiles, keep_going), layout)
     compilers = dict.fromkeys(str(each) for layer in group.network.layers for each in layer.program.warnings)
-    warnings = [
-        *compilers,
-        *report.losses(encodings),
-        *(layout_warnings(surface.uvs, squares, repeats=repeats) if surface else ()),
-    ]
-    return Baked(files, report.log(), warnings)
+    of_uvs = layout_warnings(surface.uvs, squares, repeats=surface.repeats) if surface else ()
+    return Baked(files, logged.log(), [*compilers, *tiles.warnings, *losses, *of_uvs])
 
 
-class _Report:
-    """The logs of all the tiles as one, with each fault listed once."""
+def asset_kind(output: FilePath) -> str:
+    """ "glb" or "mtlx" if it names such a file, and "" if it names a folder."""
+    name = os.fspath(output)
+    match = re.search(r"\.(glb|mtlx)\Z", name, re.IGNORECASE)
+    return match[1].lower() if match and not os.path.isdir(name) else ""
 
-    def __init__(self, maps: int, keep_going: bool) -> None:
-        self._lost = np.zeros((maps, 2), np.int64)
-        self._keep_going = keep_going
+
+def refuse_overwriting(output: FilePath, *sources: Any) -> None:
+    if os.path.exists(output):
+        files = (os.fspath(each) for each in sources if isinstance(each, str | os.PathLike))
+        check_writable([output], [split_material(file)[0] for file in files])
+
+
+def _asset(kind: str, path: Path, name: str, group: Group, format: str, depth: str, color_space: str) -> Destination:
+    maps = default_maps(group.network, every_input=True)
+    if kind == "glb":
+        return GlbAsset(path, name, group, maps, depth, color_space)
+    from batchshade.baking.materialx_asset import MaterialxAsset
+
+    return MaterialxAsset(path, name, group, maps, format, depth, color_space)
+
+
+class _Logged:
+    """The tiles, whose logs are gathered as one the first time through, with each fault listed once."""
+
+    def __init__(self, tiles: Iterable[Tile], keep_going: bool) -> None:
+        self._tiles, self._keep_going, self._seen = tiles, keep_going, 0
         self._entries: dict[object, LogEntry] = {}
 
-    def add(self, tile: Tile) -> None:
-        self._lost += tile.arrays[LOST]
+    def __iter__(self) -> Iterator[Tile]:
+        for number, tile in enumerate(self._tiles):
+            if number == self._seen:
+                self._seen += 1
+                self._add(tile)
+            yield tile
+
+    def _add(self, tile: Tile) -> None:
         for entry in tile.log:
             key = len(self._entries) if entry.kind == "print" else (entry.location, entry.layer, entry.text)
             if earlier := self._entries.get(key):
@@ -184,14 +207,6 @@ class _Report:
 
     def log(self) -> Log:
         return Log(self._entries.values())
-
-    def losses(self, encodings: Mapping[Map, Encoding]) -> Iterator[str]:
-        for (each, encoding), (clipped, nans) in zip(encodings.items(), self._lost, strict=True):
-            if clipped:
-                yield f"{clipped} values of '{each.name}' do not fit {encoding.depth} pixels, and were clipped"
-            if nans:
-                written = "as they are" if encoding.dtype.kind == "f" else "as 0"
-                yield f"{nans} values of '{each.name}' are NaN, and were written {written}"
 
 
 def _maps(group: Group, outputs: Iterable[str] | str | None, data: Iterable[str] | str) -> list[Map]:
@@ -226,8 +241,8 @@ def _udims(numbers: Iterable[Any]) -> list[int]:
     return udims
 
 
-def _rows_a_band(texels: Texels, maps: Sequence[Map]) -> int:
-    channels = sum(each.channels for each in maps)
+def _rows_a_band(texels: Texels, maps: Iterable[Map]) -> int:
+    channels = sum(each.channels for each in maps) or 1
     most = min(_TEXELS_A_BAND, _VALUES_A_BAND // channels, _POINTS_A_BAND // texels.samples**2)
     return max(1, most // texels.width)
 

@@ -37,12 +37,12 @@ def is_materialx(network: Network) -> bool:
     return any(datum.name == "mtlx_name" for datum in root_of(network).program.metadata)
 
 
-def default_maps(network: Network) -> list[Map]:
+def default_maps(network: Network, *, every_input: bool = False) -> list[Map]:
     """The root's outputs that an image can hold. Of a material's inputs, those that its document sets, if any."""
     root = root_of(network)
     symbols = [each for each in root.program.parameters.values() if each.kind is Kind.OUTPUT]
     symbols = [each for each in symbols if _fits_an_image(root.type_of(each))]
-    given = [each for each in symbols if _metadatum(each, "mtlx_given")]
+    given = [each for each in symbols if _metadatum(each, "mtlx_given") and not every_input]
     return [_map(each.name, f"{root.name}.{each.name}", root.type_of(each), each) for each in given or symbols]
 
 
@@ -63,6 +63,10 @@ def named_map(network: Network, name: str) -> Map:
     if not _fits_an_image(type_):
         raise InputError(f"cannot bake '{name}', which is {type_}: a map holds up to four numbers")
     return _map(name, output, type_, symbol)
+
+
+def outputs_of(maps: Iterable[Map]) -> list[str]:
+    return list(dict.fromkeys(each.output for each in maps))
 
 
 def with_data(maps: list[Map], data: Iterable[str]) -> list[Map]:

@@ -36,7 +36,7 @@ class Triangles:
         self.mesh, self.area = mesh, float(np.linalg.norm(across, axis=1).sum() / 2)
         steps = uvs[:, 1:].astype(float) - uvs[:, :1]
         determinants = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
-        self._kept = kept = np.abs(determinants) > 1e-20
+        self.has_area = kept = np.abs(determinants) > 1e-20
         if not kept.any():
             raise InputError("the mesh's UVs cover no area: unwrap it before baking")
         self.uvs, self.facing, self.normals = uvs[kept], unit(across[kept]), corner_normals(mesh)
@@ -58,7 +58,7 @@ class Triangles:
 
     def _linear(self, corners: NDArray[Any]) -> Floats:
         """For each triangle: the value at its first corner, the slope along u, and the slope along v."""
-        values = corners[self._kept].astype(float)
+        values = corners[self.has_area].astype(float)
         slopes = self._inverses @ (values[:, 1:] - values[:, :1])
         return np.concatenate([values[:, :1], slopes.clip(-LARGEST, LARGEST)], axis=1, dtype=np.float32)
 

@@ -68,6 +68,6 @@ class MeshSurface:
     def _points(self, owners: NDArray[np.intp], *uv: Dual) -> MeshPoints:
         if not self._copies:
             return MeshPoints(self.triangles, owners, *uv)
-        numbers, corners = (each.take(owners, axis=0) for each in self._copies)
+        numbers, corners = self._copies[0].take(owners), self._copies[1].take(owners, axis=0)
         u, v = (each._replace(value=each.value + corners[:, axis].astype(np.float32)) for axis, each in enumerate(uv))
         return MeshPoints(self.triangles, numbers, u, v)

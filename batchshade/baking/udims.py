@@ -36,9 +36,19 @@ def own_udims(uvs: NDArray[Any]) -> NDArray[np.int64]:
     return np.where(is_numbered & (left == right) & (bottom == top), 1001 + left + UDIMS_ACROSS * bottom, 0)
 
 
-def seem_to_repeat(uvs: NDArray[Any]) -> bool:
-    """Some lie where UDIM has no numbers, and the rest are not laid out over several squares."""
-    return bool(_count_outside(uvs)) and len(set(np.unique(own_udims(uvs))) - {0}) < 2
+def middle_udims(uvs: NDArray[Any]) -> NDArray[np.int64]:
+    """For each triangle, the square that holds its middle, or 0."""
+    return own_udims(uvs.mean(axis=1, keepdims=True).repeat(3, axis=1))
+
+
+def seem_to_repeat(uvs: NDArray[Any], *, may_straddle: bool) -> bool:
+    """Some have no UDIM number, and the rest are not laid out over several squares.
+
+    Unless they `may_straddle`, a triangle that lies in two squares has no number either.
+    """
+    udims = own_udims(uvs)
+    has_strays = _count_outside(uvs) if may_straddle else not udims.all()
+    return bool(has_strays) and len(np.unique(udims[udims > 0])) < 2
 
 
 def folded(uvs: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -1,4 +1,4 @@
-"""`batchshade bake`: a shader's outputs, or a material's inputs, as image files."""
+"""`batchshade bake`: a shader's outputs, or a material's inputs, as image files, a GLB or a MaterialX document."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import copy
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from batchshade.api import Group, Shader
@@ -14,7 +15,7 @@ from batchshade.api.group import ENGINES
 from batchshade.api.sources import as_group
 from batchshade.assets.encoding import DEPTHS
 from batchshade.baking import bake
-from batchshade.baking.baker import FORMATS
+from batchshade.baking.baker import FORMATS, UV_LAYOUTS, V_AXES, asset_kind, refuse_overwriting
 from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.cli.shade.flags import Given
 from batchshade.cli.shade.printing import Printer
@@ -28,12 +29,17 @@ from batchshade.textures import Textures
 def run(argv: list[str]) -> int:
     given = _parser().parse_args(argv)
     if given.mesh is None:
-        refuse(["padding"], flags_in(given), "without --mesh")
+        refuse(["padding", "uv-layout"], flags_in(given), "without --mesh")
     if given.cluster is not None:
         refuse(["threads"], flags_in(given), "with --cluster, whose workers have their own")
     settings = {name: value for name, value in vars(given).items() if value is not None}
     source, folders, parameters = settings.pop("input"), settings.pop("I"), settings.pop("param")
-    renderer = Renderer(textures=Textures(search_paths=settings.pop("texture_path")), writable_folder=".")
+    renderer = Renderer(
+        textures=Textures(search_paths=settings.pop("texture_path")),
+        writable_folder=".",
+        color_space=settings.pop("color_space"),
+    )
+    kind, output = asset_kind(given.folder), Path(given.folder)
     groups, has_errors = list(_groups(source, folders)), False
     for group in groups:
         for name, text in parameters:
@@ -45,6 +51,10 @@ def run(argv: list[str]) -> int:
     for group in groups:
         own_name = f"{given.name}_{group.network.layers[-1].name}" if given.name else None
         named: dict[str, Any] = {"name": own_name} if len(groups) > 1 else {}
+        if kind and len(groups) > 1:
+            named["folder"] = output.with_stem(f"{output.stem}_{group.network.name}")
+        if kind:
+            refuse_overwriting(named.get("folder", output), source)
         # A group reads its interactive values when it is made, as the copy now is.
         baked = bake(copy.copy(group), renderer=renderer, **settings | named)
         Printer(repeats=False).log(baked.log)
@@ -73,7 +83,7 @@ def _parser() -> Parser:
     add = parser.add_argument
     many: dict[str, Any] = {"type": _names, "action": "extend", "metavar": "NAME,..."}
     add("input", metavar="INPUT", help="a shader, a .oslgroup file, or DOCUMENT.mtlx[#MATERIAL]")
-    add("-o", dest="folder", required=True, metavar="DIR", help="the folder to write NAME_MAP.FORMAT to")
+    add("-o", dest="folder", required=True, metavar="DIR|OUT.glb|OUT.mtlx", help="a folder for the maps, or an asset")
     add("--res", type=_size, default=1024, metavar="N|WxH", help="the size in texels (default 1024)")
     add("--outputs", **many, help="outputs, material inputs or globals (default: the shader's outputs)")
     add("--data", **many, default=[], help="colour outputs that hold data, and are never stored as sRGB")
@@ -81,15 +91,17 @@ def _parser() -> Parser:
     add("--name", help="the start of each file's name (default: the shader's)")
     add("--format", choices=FORMATS, default="png", help="the kind of file (default png)")
     add("--depth", choices=DEPTHS, help="default: uint8 for png, float for exr, half for tx")
-    add("--mesh", metavar="FILE", help="bake over the UVs of this .obj, .gltf or .glb")
+    add("--mesh", metavar="FILE", help="bake over the UVs of this OBJ, glTF or USD file")
     add("--part", metavar="NAME", help="use only this object of the mesh")
     add("--udims", type=_udims, metavar="LIST", help="such as 1001,1011-1013 (default: the mesh's or the material's)")
+    add("--uv-layout", choices=UV_LAYOUTS, help="what UVs outside the unit square mean (default: as they look)")
     add("--samples", type=int, default=1, metavar="N", help="average N x N points in each texel (default 1)")
     add("--padding", type=int, metavar="N", help="extend a mesh's islands by N texels (default 16)")
-    add("--v-axis", choices=("up", "down"), help="default: up for meshes and MaterialX, otherwise down")
+    add("--v-axis", choices=V_AXES, help="default: up for meshes and MaterialX, otherwise down")
     add("--normals", choices=("object", "tangent"), help="default: tangent for a material's inputs, otherwise object")
     add("-I", action="append", default=[], metavar="DIR", help="look here for shaders and includes")
     add("--texture-path", action="append", default=[], metavar="DIR", help="look here for textures")
+    parser.color_space_flag()
     add("--engine", choices=ENGINES, default="auto")
     add("--device", default="cpu", metavar="NAME", help="cpu (default), cuda or cuda:N")
     add("-t", "--threads", type=int, metavar="N", help="default 0: one for each core")

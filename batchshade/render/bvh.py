@@ -38,6 +38,8 @@ _NODE = (_LINKS + 1) * _CHILDREN  # words
 _AXES, _SIDES = range(3), range(6)
 # A ray ignores what is nearer than this times its origin's size, and triangles overlap by the other.
 NEAREST, _OVERLAP = 2e-6, 1e-5
+_ROUNDING = 1e-6  # of a point that was worked out on a triangle, relative to the numbers used
+PROBE_WORDS = 10
 
 
 def build(corners: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.int32]]:
@@ -168,6 +170,53 @@ def _crossing(triangle: Floats, origin: Any, direction: Any) -> Any:
     return (bx * qx + by * qy + bz * qz) * scale if is_inside else -1
 
 
+def _nearest(nodes: Floats, triangles: Floats, ray: Any, limit: float, any_will_do: Any, counts: Any, rule: Any) -> Any:
+    """The distance to the nearest triangle that `counts` and its number, or else `limit` and -1.
+
+    `ray` is an origin, a direction, and the distance that a hit must pass. `counts` is given `rule` first.
+    """
+    stack, entries, near = local(Ints, _STACK), local(Floats, _STACK), local(Floats, _CHILDREN)
+    origin, direction, least = ray
+    inverse = 1 / direction[0], 1 / direction[1], 1 / direction[2]
+    stack[0], entries[0], depth, found = 0, 0, 1, -1
+    while depth:
+        depth -= 1
+        link = stack[depth]
+        if entries[depth] > limit:
+            continue
+        if link < 0:
+            for at in range(~link >> 3, (~link >> 3) + (~link & 7)):
+                distance = _crossing(triangles[9 * at :], origin, direction)
+                if least < distance < limit and counts(rule, at):
+                    limit, found, depth = distance, at, 0 if any_will_do else depth
+            continue
+        node, bottom = nodes[link * _NODE :], depth
+        children = _entered(node, origin, inverse, limit, near)
+        while children:
+            child, place = lowest_bit(children), depth
+            while place > bottom and entries[place - 1] < near[child]:
+                stack[place], entries[place], place = stack[place - 1], entries[place - 1], place - 1
+            stack[place], entries[place] = view(Ints, node)[_LINKS * _CHILDREN + child], near[child]
+            children, depth = children & (children - 1), depth + 1
+    return limit, found
+
+
+def _is_neither(numbers: Any, at: int) -> Any:
+    return (at != numbers[0]) & (at != numbers[1])
+
+
+def _is_apart(rule: Any, at: int) -> Any:
+    """Whether a ray's origin is further from this triangle's plane than rounding could have put it."""
+    triangles, origin = rule
+    triangle = triangles[9 * at :]
+    x, y, z = origin[0] - triangle[0], origin[1] - triangle[1], origin[2] - triangle[2]
+    ax, ay, az, bx, by, bz = triangle[3], triangle[4], triangle[5], triangle[6], triangle[7], triangle[8]
+    nx, ny, nz = double(ay * bz - az * by), double(az * bx - ax * bz), double(ax * by - ay * bx)
+    rounding = abs(nx * origin[0]) + abs(ny * origin[1]) + abs(nz * origin[2])
+    rounding += (abs(nx) + abs(ny) + abs(nz)) * (abs(x) + abs(y) + abs(z) + abs(ax) + abs(ay) + abs(az))
+    return abs(nx * x + ny * y + nz * z) > _ROUNDING * rounding
+
+
 @Routine
 def traverse(
     nodes: Floats,
@@ -186,33 +235,32 @@ def traverse(
 
     Origins and directions have rows of `step`.
     """
-    stack, entries, near = local(Ints, _STACK), local(Floats, _STACK), local(Floats, _CHILDREN)
     for ray in range(count):
         if kinds[ray] == DEAD:
             continue
         origin = origins[ray], origins[ray + step], origins[ray + 2 * step]
         direction = directions[ray], directions[ray + step], directions[ray + 2 * step]
-        inverse = 1 / direction[0], 1 / direction[1], 1 / direction[2]
         limit, least = min(distances[ray], _FAR), NEAREST * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
-        stack[0], entries[0], depth = 0, 0, 1
-        while depth:
-            depth -= 1
-            link = stack[depth]
-            if entries[depth] > limit:
-                continue
-            if link < 0:
-                for at in range(~link >> 3, (~link >> 3) + (~link & 7)):
-                    distance = _crossing(triangles[9 * at :], origin, direction)
-                    if least < distance < limit and first + at != sources[ray] and first + at != primitives[ray]:
-                        limit, distances[ray], primitives[ray] = distance, distance, first + at
-                        if kinds[ray] == SHADOW:
-                            kinds[ray], depth = DEAD, 0
-                continue
-            node, bottom = nodes[link * _NODE :], depth
-            children = _entered(node, origin, inverse, limit, near)
-            while children:
-                child, place = lowest_bit(children), depth
-                while place > bottom and entries[place - 1] < near[child]:
-                    stack[place], entries[place], place = stack[place - 1], entries[place - 1], place - 1
-                stack[place], entries[place] = view(Ints, node)[_LINKS * _CHILDREN + child], near[child]
-                children, depth = children & (children - 1), depth + 1
+        ends, is_shadow = (sources[ray] - first, primitives[ray] - first), kinds[ray] == SHADOW
+        distance, found = _nearest(nodes, triangles, (origin, direction, least), limit, is_shadow, _is_neither, ends)
+        if found >= 0:
+            distances[ray], primitives[ray], kinds[ray] = distance, first + found, DEAD if is_shadow else kinds[ray]
+
+
+@Routine
+def probe(rows: Floats, found: Ints, distances: Floats, count: int) -> None:
+    """For shaders' rays, which pass through the surface that they start on. `found` gets a triangle's number, or -1.
+
+    A row of `PROBE_WORDS` has the address of three `Longs` (the nodes, the triangles, and whether any hit will do), an
+    origin, a direction of unit length, and the least and most distance.
+    """
+    for ray in range(count):
+        row = rows[PROBE_WORDS * ray :]
+        tree, origin, direction = view(Longs, view(Longs, row)[0]), (row[2], row[3], row[4]), (row[5], row[6], row[7])
+        found[ray], distances[ray] = -1, 0
+        # A NaN would enter every box.
+        if abs(row[2]) + abs(row[3]) + abs(row[4]) < _FAR and 0.5 < abs(row[5]) + abs(row[6]) + abs(row[7]) < 2:
+            nodes, triangles, line = view(Floats, tree[0]), view(Floats, tree[1]), (origin, direction, max(0, row[8]))
+            distances[ray], found[ray] = _nearest(
+                nodes, triangles, line, min(_FAR, row[9]), tree[2], _is_apart, (triangles, origin)
+            )

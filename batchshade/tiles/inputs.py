@@ -14,6 +14,7 @@ from batchshade.frontend import saved_group
 from batchshade.runtime.renderer import Renderer
 from batchshade.support.files import read_text, stamp_of
 from batchshade.textures import PointCloud, Textures
+from batchshade.tiles.user_code import described
 
 
 def common_inputs(groups: Sequence[Group], textures: Textures) -> dict[str, Any]:
@@ -23,15 +24,28 @@ def common_inputs(groups: Sequence[Group], textures: Textures) -> dict[str, Any]
     values = {name: value.attributes if isinstance(value, PointCloud) else value for name, value in given}
     return {
         "the shaders": [(saved_group.write(group.network, {}), _options(group)) for group in groups],
+        "the glue": described([group.options.glue for group in groups]),
         "the arrays and point clouds given as textures": (textures.working_space, sorted(values.items())),
         "the OpenColorIO configuration": [os.environ.get("OCIO"), *map(stamp_of, color_files())],
     }
 
 
+def operations_in(groups: Sequence[Group]) -> set[str]:
+    return {each.op for group in groups for layer in group.network.layers for each in layer.program.code}
+
+
 def renderer_inputs(renderer: Renderer) -> Any:
-    """Its plain values. What the methods of a subclass compute cannot be known."""
+    """Its plain values, and the code of a subclass."""
     units = renderer.meters_per_unit, renderer.seconds_per_unit, renderer.frames_per_second
-    return renderer.transforms, renderer.attributes, renderer.color_space, units
+    methods = {name: value for name, value in vars(renderer).items() if callable(value)}
+    return renderer.transforms, renderer.attributes, renderer.color_space, units, described((type(renderer), methods))
+
+
+def renderer_state(renderer: Renderer) -> dict[str, Any]:
+    """The attributes that a subclass adds. A counter or a cache among them may change with no effect on the tiles."""
+    usual = vars(Renderer(textures=renderer.textures))
+    added = {name: value for name, value in vars(renderer).items() if name not in usual}
+    return {f"the renderer's attribute '{name}'": described(value) for name, value in added.items()}
 
 
 def color_config() -> str:
@@ -53,6 +67,4 @@ def color_files() -> list[str]:
 
 
 def _options(group: Group) -> Any:
-    """Of glue, which is code, only the names of what it supplies can be compared."""
-    supplied = [list(each) if isinstance(each, dict) else bool(each) for each in vars(group.options.glue).values()]
-    return group.options.checks, group.options.lazy, supplied
+    return group.options.checks, group.options.lazy

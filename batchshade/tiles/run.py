@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextvars import Context
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,20 @@ from batchshade.errors import InputError
 from batchshade.support.extras import needs_extra
 from batchshade.support.threads import STOP, Task
 from batchshade.textures import Textures
-from batchshade.tiles.inputs import common_inputs
+from batchshade.tiles.inputs import common_inputs, operations_in
 from batchshade.tiles.shader_files import Watched
 from batchshade.tiles.store import Store
 from batchshade.tiles.work import Tile, Work
+
+
+class Tiles:
+    """They can be gone through again, from the disk."""
+
+    def __init__(self, start: Callable[[], Iterator[Tile]], warnings: Sequence[str]) -> None:
+        self._start, self.warnings = start, warnings
+
+    def __iter__(self) -> Iterator[Tile]:
+        return self._start()
 
 
 @contextlib.contextmanager
@@ -32,23 +42,26 @@ def run_tiles(
     groups: Sequence[Group],
     inputs: Mapping[str, Any],
     textures: Textures,
+    doubtful: Mapping[str, Any] = {},
     resume: bool = False,
     cluster: Any = None,
     threads: int = 0,
     progress: bool = False,
-) -> Iterator[Iterator[Tile]]:
+) -> Iterator[Tiles]:
     """Gives tiles 0 to `count` - 1, keeping them in `folder` until the context ends without an exception.
 
     `inputs` is all that the tiles depend on, apart from `groups` and `textures`, under labels such as "the mesh".
-    `result` names the job in messages. `cluster` is a Dask `Client`, a scheduler's address, or "local:N".
+    `doubtful` is what they may depend on. `result` names the job in messages. `cluster` is a Dask `Client`, a
+    scheduler's address, or "local:N".
     """
-    ops = {each.op for group in groups for layer in group.network.layers for each in layer.program.code}
+    ops = operations_in(groups)
     if resume and "pointcloud_write" in ops:
         raise InputError("a job that calls pointcloud_write cannot be resumed: the earlier points would be missing")
     if cluster is not None and (op := min(ops & {"pointcloud_write", "fprintf"}, default="")):
         raise InputError(f"a job that calls {op} cannot use a cluster: what it wrote would stay on the workers")
     inputs = {**common_inputs(groups, textures), **inputs}
-    with Store(folder, inputs, textures, resume=resume, result=result) as store, contextlib.ExitStack() as stack:
+    store = Store(folder, inputs, textures, resume=resume, result=result, doubtful=doubtful)
+    with store, contextlib.ExitStack() as stack:
         to_do = [number for number in range(count) if number not in store.finished]
         if cluster is None or not to_do:
             arriving = _on_threads(work, to_do, textures, store, threads or os.cpu_count() or 1)
@@ -77,7 +90,7 @@ def run_tiles(
                 else:
                     yield store.load(wanted)
 
-        yield in_order()
+        yield Tiles(in_order, store.warnings)
 
 
 def _on_threads(

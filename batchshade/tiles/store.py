@@ -36,13 +36,24 @@ def digest(value: Any) -> str:
 
 
 class Store:
-    """A context that holds the folder's lock. The folder goes when the job ends, unless it fails with good tiles."""
+    """A context that holds the folder's lock. The folder goes when the job ends, unless it fails with good tiles.
+
+    A change to the `doubtful` inputs does not prevent resuming, but is noted in `warnings`.
+    """
 
     def __init__(
-        self, folder: Path, inputs: Mapping[str, Any], textures: Textures, *, resume: bool, result: Path | None = None
+        self,
+        folder: Path,
+        inputs: Mapping[str, Any],
+        textures: Textures,
+        *,
+        resume: bool,
+        result: Path | None = None,
+        doubtful: Mapping[str, Any] = {},
     ) -> None:
         self.folder, self._textures, self._resume, self._result = folder, textures, resume, result or folder
         self._inputs = {label: digest(value) for label, value in inputs.items()}
+        self._doubtful, self.warnings = {label: digest(value) for label, value in doubtful.items()}, list[str]()
         self._job = digest(self._inputs)
         self._files: dict[Question, str] = {}
         self._lock = FileLock(folder / _LOCK, timeout=0)
@@ -118,12 +129,16 @@ class Store:
         self.finished = {int(path.stem) for path in self.folder.glob("*.tile") if read_checked(path, self._job)}
 
     def _write_record(self) -> None:
-        self._write(_RECORD, json.dumps([self._inputs, list(self._files.items())]).encode())
+        self._write(_RECORD, json.dumps([self._inputs | self._doubtful, list(self._files.items())]).encode())
 
     def _check_record(self) -> None:
         inputs, files = json.loads(self._read(_RECORD))
         self._files = {Question(*question): version for question, version in files}
-        changed = [label for label, value in self._inputs.items() if inputs.get(label) != value]
+        changed, doubts = (
+            [label for label, value in own.items() if inputs.get(label) != value]
+            for own in (self._inputs, self._doubtful)
+        )
+        self.warnings = [f"{label} changed since the tiles that were resumed were made" for label in doubts]
         for question, version in self._files.items():
             if version_of(question, self._textures) != version:
                 changed.append(f"the {question.kind} '{question.name}'")

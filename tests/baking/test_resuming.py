@@ -9,11 +9,25 @@ from pictures import in_scratch_folder, write_image  # noqa: F401
 from shading import shader
 
 import batchshade as bs
-from batchshade.tiles.store import Store
+from batchshade.tiles.store import Store, digest
+from batchshade.tiles.user_code import described
 
 BODY = """dict_value(dict_find("k.xml", "//k"), "value", out);
 out += texture("t.hdr", u, v) + pointcloud_search("cloud", P, 9, 9);"""
 CONFIG = "ocio_profile_version: 2\nsearch_path: luts\n  to_scene_reference: !<FileTransform> {src: look.spi1d}\n"
+
+
+def renderer_with(height):
+    class Floor(bs.Renderer):
+        def get_attribute(self, batch, owner, name, type_):
+            return height if name in {"floor", "ground"} else super().get_attribute(batch, owner, name, type_)
+
+    return Floor
+
+
+def glue_with(height):
+    (glue := bs.Glue()).attribute("floor")(lambda point: height)
+    return glue
 
 
 class Job:
@@ -60,6 +74,8 @@ def replace_the_texture_but_not_its_date_or_size(job):
         ("OpenColorIO", lambda job: Path("colors/config.ocio").write_text(CONFIG + "\n")),
         ("OpenColorIO", lambda job: Path("colors/luts/look.spi1d").touch()),
         ("the renderer", lambda job: setattr(job.renderer, "meters_per_unit", 0.01)),
+        ("the renderer", lambda job: setattr(job.renderer, "__class__", renderer_with(1))),
+        ("the glue", lambda job: job.options.update(glue=glue_with(1))),
         ("the shaders", lambda job: job.options.update(name="another")),
         ("the shaders", lambda job: job.options.update(lazy=False)),
     ],
@@ -77,3 +93,31 @@ def test_a_cloud_that_has_been_searched_has_not_changed(job):
 def test_a_job_that_writes_points_is_not_resumed():
     with pytest.raises(bs.InputError, match="pointcloud_write"):
         bs.bake(shader('pointcloud_write("cloud", P);'), "out", 2, resume=True)
+
+
+def test_a_changed_attribute_of_the_renderer_is_reported(job):
+    job.renderer.height = 2
+    assert "the renderer's attribute 'height' changed" in job.bake(resume=True).warnings[0]
+
+
+def edited(text):
+    exec(f"import numpy as np\nSCALE = 1\ndef helper(x): return x\n{text}", names := {"__name__": "mine"})
+    return names["supply"]
+
+
+@pytest.mark.parametrize(
+    ("make", "before", "after"),
+    [
+        (renderer_with, 1, 2),
+        (glue_with, 1, 2),
+        (glue_with, np.zeros(3), np.ones(3)),
+        (edited, "def supply(p): return p + 1", "def supply(p): return p - 1"),
+        (edited, "def supply(p): return np.sin(p)", "def supply(p): return np.cos(p)"),
+        (edited, "def supply(p): return SCALE", "SCALE = 2\ndef supply(p): return SCALE"),
+        (edited, "def supply(p): return helper(p)", "def helper(x): return supply(x)\ndef supply(p): return helper(p)"),
+        (edited, "class supply:\n  f = staticmethod(lambda: 1)", "class supply:\n  f = staticmethod(lambda: 2)"),
+    ],
+)
+def test_code_is_compared_by_what_it_does(make, before, after):
+    first, again, other = (digest(described(make(each))) for each in (before, before, after))
+    assert first == again != other
