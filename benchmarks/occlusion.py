@@ -10,6 +10,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 from meshes import SHADERS, write_hills
@@ -47,14 +49,15 @@ def rendered_rays_a_second(mesh: Mesh, side: int) -> float:
     def render() -> None:
         Tracer(scene, width=side, height=side, samples=RAYS // 4, engine="jit", threads=1).render()
 
-    def counting(*args: np.ndarray, traverse: Callable[..., int] = bvh.traverse) -> None:
+    def counting(*args: Any) -> None:
         nonlocal rays
-        rays += np.count_nonzero(args[8][: args[-1]] != DEAD)
+        *_, kinds, _step, count = args
+        rays += np.count_nonzero(kinds[:count] != DEAD)
         traverse(*args)
 
-    rays, traverse, bvh.traverse = 0, bvh.traverse, counting
-    render()
-    bvh.traverse = traverse
+    rays, traverse = 0, bvh.traverse
+    with mock.patch.object(bvh, "traverse", side_effect=counting):
+        render()
     return rays / processor_seconds(render)
 
 
