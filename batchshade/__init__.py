@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         load,
         load_group,
     )
+    from batchshade.api.asset import Asset
     from batchshade.api.shader import shader
     from batchshade.baking import Baked, Mesh, bake
     from batchshade.display import Picture, Preview, preview
@@ -50,6 +51,7 @@ _NAMES_IN = {
         "load",
         "load_group",
     ),
+    "api.asset": ("Asset",),
     "api.shader": ("shader",),
     "baking": ("Baked", "Mesh", "bake"),
     "display": ("Picture", "Preview", "preview"),
@@ -68,6 +70,7 @@ _NAMES_IN = {
 }
 __all__ = [
     "RAY_TYPES",
+    "Asset",
     "Baked",
     "Batch",
     "Checks",

@@ -15,7 +15,7 @@ from batchshade.errors import CompileError, Diagnostic, InputError, Location
 from batchshade.frontend import dependencies, group_text, osl, saved_group
 from batchshade.frontend.saved_group import field
 from batchshade.ir import oso
-from batchshade.ir.network import Instance
+from batchshade.ir.network import Instance, Network
 from batchshade.ir.shader import Kind, Metadatum, Program, Scalar, Symbol
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import shape_of
@@ -75,15 +75,21 @@ class Shader(Displayed):
 def load(
     path: FilePath,
     *,
+    material: str = "",
     include_dirs: Iterable[FilePath] = (),
     defines: osl.Defines | None = None,
     lights: Iterable[Shader | Layer] | None = None,
 ) -> Any:
     """A `Shader` from a file of any kind that a front end reads, or a `Group` from one that `Group.save` wrote.
 
-    `lights` are compiled into the light loops of an RSL shader.
+    `material` names one in a MaterialX, glTF, USD or OBJ file, as `FILE#MATERIAL` does. One that is a network of OSL
+    shaders gives a `Group`. `lights` are compiled into the light loops of an RSL shader.
     """
     file = os.fspath(path)
+    if material:
+        if frontend.split_material(named := f"{file}#{material}") != (file, material):
+            raise InputError(f"'{file}' cannot have a material {material!r:.80}")
+        file = named
     if not frontend.is_shader_file(file):
         if saved_group.is_saved_group(text := read_text(file)):
             return _saved_group(text, file, {})
@@ -91,8 +97,15 @@ def load(
         raise InputError(f"cannot load '{file}': it is not a saved group, and a shader's name ends in {endings}")
     if lights is not None and frontend.language_of(file) != "rsl":
         raise InputError(f"lights are compiled into an RSL shader, and '{file}' is not a .sl file")
+    if frontend.is_asset_file(file):
+        folders = [os.fspath(each) for each in include_dirs]
+        return shader_or_group(frontend.compile_material(*frontend.split_material(file), folders))
     compiled = frontend.compile_file(file, include_dirs=include_dirs, defines=defines, lights=_lights(lights))
     return Shader(compiled.program, compiled.warnings)
+
+
+def shader_or_group(code: Program | Network) -> Shader | Group:
+    return Shader(code) if isinstance(code, Program) else Group.from_network(code)
 
 
 def compile(

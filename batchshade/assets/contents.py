@@ -64,16 +64,23 @@ class Camera(NamedTuple):
 class Contents(NamedTuple):
     parts: list[Part]
     cameras: list[Camera]
+    lights: tuple[str, ...] = ()
     up_axis: str = "y"
     meters_per_unit: float = 1.0
 
 
 class MaterialXText(NamedTuple):
-    """A document with one material. `warnings` say what it leaves out, and `folders` are searched for its includes."""
+    """A document with one material. `warnings` say what it leaves out."""
 
     text: str
     warnings: tuple[str, ...] = ()
-    folders: tuple[str, ...] = ()
+
+
+class MaterialXFile(NamedTuple):
+    """A material that is in a document of its own."""
+
+    file: str
+    name: str
 
 
 class OslLayer(NamedTuple):
@@ -93,8 +100,9 @@ class OslNetwork(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
+Material = MaterialXText | MaterialXFile | OslNetwork
 # By name. Each is worked out on demand, so that a fault in one does not spoil the others.
-Materials = Mapping[str, Callable[[], MaterialXText | OslNetwork]]
+Materials = Mapping[str, Callable[[], Material]]
 
 
 def normal_matrices(linear: NDArray[Any]) -> NDArray[Any]:
@@ -112,4 +120,4 @@ def unit(vectors: NDArray[Any]) -> NDArray[Any]:
 
 
 def _turned(directions: NDArray[Any], linear: NDArray[Any]) -> NDArray[Any]:
-    return unit(directions.reshape(-1, 3) @ linear.astype(np.float32)).reshape(directions.shape)
+    return unit((directions.reshape(-1, 3) @ linear.astype(np.float32)).reshape(directions.shape))

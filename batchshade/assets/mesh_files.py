@@ -1,4 +1,4 @@
-"""The one reader of scene files, which picks a format by the file's name, and the mesh that such a file holds."""
+"""The parts of a scene file, as one mesh."""
 
 from __future__ import annotations
 
@@ -9,21 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.assets.contents import Contents, Part
-from batchshade.assets.gltf_file import read_gltf
+from batchshade.assets.contents import Part
+from batchshade.assets.formats import read_contents
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import composed
-from batchshade.assets.obj_file import read_obj
 from batchshade.errors import InputError, did_you_mean
 from batchshade.support.files import NOT_UTF_8, UNDECODED, FilePath
-
-
-def read_contents(file: str) -> Contents:
-    if file.lower().endswith(".obj"):
-        return read_obj(file)
-    if not file.lower().endswith((".gltf", ".glb")):
-        raise InputError(f"cannot load '{file}': the name of a mesh ends in .obj, .gltf or .glb")
-    return read_gltf(file)
 
 
 def load_mesh(path: FilePath, part: str | None = None) -> Mesh:

@@ -57,6 +57,11 @@ def read_obj(file: str) -> Contents:
     return Contents(reader.parts(), [])
 
 
+def name_in(text: str) -> str:
+    """What follows a keyword, as the name that this reader would make of it."""
+    return b" ".join(_without_comments(b"o " + text.encode()).split()[1:]).replace(_HASH, b"#").decode()
+
+
 def _without_comments(text: bytes) -> bytes:
     if b"#" not in text:
         return text

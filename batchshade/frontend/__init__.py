@@ -7,32 +7,44 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from batchshade.assets import formats
 from batchshade.errors import Error, InputError
 from batchshade.frontend import dependencies, osl
 from batchshade.frontend.dependencies import Origin
 from batchshade.ir import oso
-from batchshade.ir.network import Instance
+from batchshade.ir.network import Instance, Network
 from batchshade.ir.oso_reader import origin_in
 from batchshade.ir.shader import Program
 from batchshade.support.files import FilePath
 
+if TYPE_CHECKING:
+    from batchshade.assets.contents import Materials
+
 # Those that a name may leave out. Loading a .py file runs it, so that must be asked for in full.
 _IMPLIED = (".oso", ".osl", ".sl", ".mtlx")
-EXTENSIONS = (*_IMPLIED, ".py")
+EXTENSIONS = (*_IMPLIED, ".py", *formats.EXTENSIONS)
 LANGUAGES = ("osl", "rsl")
 _MATERIALX = re.compile(r"(?P<file>.*\.mtlx)#(?P<material>[\w:/]+)", re.IGNORECASE | re.DOTALL)
+# The materials of a scene file may have any character in their names.
+_ASSET = re.compile(
+    rf"(?P<file>.*?\.(?:{'|'.join(each[1:] for each in formats.EXTENSIONS)}))#(?P<material>.+)", re.I | re.S
+)
 
 
 def split_material(name: str) -> tuple[str, str]:
-    """The file and the material in `FILE.mtlx#MATERIAL`. Any other name is all file."""
-    document = _MATERIALX.fullmatch(name)
+    """The file and the material in `FILE#MATERIAL`, for a document or a scene file. Any other name is all file."""
+    document = _MATERIALX.fullmatch(name) or _ASSET.fullmatch(name)
     return (document["file"], document["material"]) if document else (name, "")
 
 
 def is_shader_file(file: str) -> bool:
     return split_material(file)[0].lower().endswith(EXTENSIONS)
+
+
+def is_asset_file(file: str) -> bool:
+    return split_material(file)[0].lower().endswith(formats.EXTENSIONS)
 
 
 def language_of(file: str) -> str:
@@ -82,6 +94,10 @@ def compile_file(
         return compile_source(dependencies.read(file), file, language_of(file), lights, **settings)
     if extension == ".oso":
         return osl.Compiled(oso.read(dependencies.read(file), file), (), ())
+    if extension in formats.EXTENSIONS:
+        if isinstance(found := compile_material(file, material, folders), Network):
+            raise InputError(f"'{path}' is a network of OSL shaders, and one shader is needed here: save it as a group")
+        return osl.Compiled(found, (), ())
     with dependencies.recording() as files:
         if extension == ".mtlx":
             from batchshade.frontend import materialx
@@ -96,6 +112,20 @@ def compile_file(
     program.origin = Origin(file, files, folders, {}, material, False).text()
     read = [each for each, checksum in files.items() if checksum is not None and each != os.path.abspath(file)]
     return osl.Compiled(program, (), tuple(read))
+
+
+def compile_material(
+    file: str, name: str, folders: Sequence[str], materials: Materials | None = None
+) -> Program | Network:
+    """One of a scene file's `materials`, which are read from it unless they are given."""
+    from batchshade.frontend import asset_materials
+
+    def program(shader: str, places: Sequence[str]) -> Program:
+        return load(find(shader, places), include_dirs=places)
+
+    dependencies.note(file)
+    materials = formats.read_materials(file) if materials is None else materials
+    return asset_materials.compiled(file, materials, name, folders, program)
 
 
 def find(name: str, folders: Iterable[str] = (), *, prefer_source: bool = False) -> str:

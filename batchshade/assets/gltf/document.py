@@ -15,7 +15,7 @@ from urllib.parse import unquote, unquote_to_bytes
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.assets.gltf_json import Item
+from batchshade.assets.gltf.items import Item
 from batchshade.assets.mesh_parts import LARGEST, MAX_FILE_BYTES
 from batchshade.errors import InputError
 from batchshade.support.files import NOT_UTF_8, check_not_utf_16, opened

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchshade.assets.contents import IDENTITY, Camera, Contents, Part, normal_matrices, unit
-from batchshade.assets.gltf_document import Document, material_names
-from batchshade.assets.gltf_json import Item
+from batchshade.assets.gltf.document import Document, material_names
+from batchshade.assets.gltf.items import Item
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import LARGEST, check_instances, check_triangles, warn
 from batchshade.errors import Location
@@ -54,14 +54,17 @@ class _Reader:
 
     def contents(self) -> Contents:
         parts, cameras, triangles, subject = list[Part](), list[Camera](), 0, f"'{self._document.file}'"
+        lights = []
         for node in _descendants(self._scene(), is_shown=True):
+            if "light" in node.extension("KHR_lights_punctual"):
+                lights.append(_name(node))
             if "camera" in node:
                 cameras.append(_camera(node, self._place(node)))
             for part in self._parts(node) if "mesh" in node else ():
                 parts.append(part)
                 check_triangles(subject, triangles := triangles + len(part.mesh.faces))
                 check_instances(subject, len(parts))
-        return Contents(parts, cameras)
+        return Contents(parts, cameras, tuple(lights))
 
     def _scene(self) -> list[Item]:
         if not (scenes := self._root.children("scenes")):
