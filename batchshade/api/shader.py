@@ -156,7 +156,7 @@ def load_group(path: FilePath, *, search_paths: Iterable[FilePath] = (), **optio
 
 
 def _saved_group(text: str, file: str, options: Mapping[str, Any]) -> Group:
-    network, saved = saved_group.read(text, file)
+    network, saved = saved_group.read(text, file, options.get("glue"))
     try:
         checks = field(saved, "checks", dict)
         own = {

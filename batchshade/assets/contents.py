@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import check_numbers
+from batchshade.assets.vectors import unit
 from batchshade.errors import Location
 
 IDENTITY = np.eye(4)
@@ -110,13 +111,7 @@ def normal_matrices(linear: NDArray[Any]) -> NDArray[Any]:
     x, y, z = np.moveaxis(linear, -2, 0)
     cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=-2)
     cofactors = cofactors / np.maximum(abs(cofactors).max(axis=(-2, -1), keepdims=True), 1e-300)
-    return np.where(np.linalg.det(linear)[..., None, None] < 0, -cofactors, cofactors)
-
-
-def unit(vectors: NDArray[Any]) -> NDArray[Any]:
-    """Zero stays zero."""
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+    return np.asarray(np.where(np.linalg.det(linear)[..., None, None] < 0, -cofactors, cofactors))
 
 
 def _turned(directions: NDArray[Any], linear: NDArray[Any]) -> NDArray[Any]:

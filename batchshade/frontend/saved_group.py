@@ -13,6 +13,7 @@ from batchshade.ir import oso
 from batchshade.ir.network import Instance, Network, Port
 from batchshade.ir.shader import Program, Scalar
 from batchshade.ir.verify import MAX_PROGRAM_SCALARS
+from batchshade.stdlib.glue import Glue
 from batchshade.support.files import check_decoded
 
 FORMAT, VERSION = "batchshade group", 1
@@ -71,10 +72,21 @@ def _plain(value: Scalar) -> Scalar:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def read(text: str, file: str) -> Saved:
+def supplied_by(glue: Glue) -> list[str]:
+    """For the option "glue". The code cannot be saved, but a group that goes without it would give other values."""
+    names = [f"the attribute '{name}'" + f" of '{owner}'" * bool(owner) for owner, name in glue.attributes]
+    names += [f"the transform '{name}'" for name in glue.transforms]
+    return names + [f"the texture '{name}'" for name in glue.textures] + ["trace"] * bool(glue.tracer)
+
+
+def read(text: str, file: str, glue: Glue | None = None) -> Saved:
+    """With no `glue`, a group that was saved with some is refused."""
     check_decoded(text, file)
     try:
-        return _group(json.loads(text), file)
+        saved = _group(json.loads(text), file)
+        if glue is None and "glue" in saved.options and (needed := field(saved.options, "glue", list, str)):
+            raise InputError(f"this group needs glue for {', '.join(needed):.500}: open it with load_group(glue=...)")
+        return saved
     except json.JSONDecodeError as error:
         message = f"this saved group is damaged: {error.msg.removesuffix(' at')}"
         raise CompileError.at(Location(file, error.lineno, error.colno), message) from None

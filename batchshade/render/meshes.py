@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import warnings
 from collections.abc import Callable
@@ -10,11 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.contents import TANGENTS
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import LARGEST, MAX_TRIANGLES, checked_array
+from batchshade.assets.primvars import fitted
 from batchshade.errors import InputError
 from batchshade.render.scene import Geometry, Quad, Shape, Sphere, Triple
 from batchshade.runtime.batch import Batch
+from batchshade.types import Type
 
 _SPHERE_RESOLUTION = 64
 _FACES_AT_ONCE = 1 << 16
@@ -80,7 +84,7 @@ def checked(geometry: Geometry) -> Geometry:
 
 
 def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) -> Mesh:
-    """Each vertex goes to the mean of where its corners are moved. Smooth faces get new normals."""
+    """Each vertex goes to the mean of where its corners are moved. Smooth faces get new normals and tangents."""
     mesh = tessellated(shape.geometry)
     corners = mesh.vertices[mesh.faces]
     areas = area_vectors(corners)
@@ -97,6 +101,7 @@ def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) 
             "N": normals[part].reshape(-1, 3),
             "Ng": facing[part].reshape(-1, 3),
             "I": normalized(points - eye),
+            "userdata": {name: functools.partial(_at_corners, each[part]) for name, each in mesh.primvars.items()},
         }
         moved = move(
             Batch(P=points, u=u, v=v, surfacearea=area, raytype="displacement", attributes=shape.attributes, **inputs)
@@ -112,4 +117,9 @@ def displaced(shape: Shape, eye: Triple, move: Callable[[Batch], NDArray[Any]]) 
 
     vertices = summed(corners) / np.maximum(summed(np.ones_like(corners)), 1)
     normals = normalized(summed(area_vectors(vertices[mesh.faces])[:, None].repeat(3, axis=1)))
-    return Mesh(vertices, mesh.faces, normals[mesh.faces] * is_smooth, mesh.uvs)
+    primvars = {name: each for name, each in mesh.primvars.items() if name not in TANGENTS or mesh.uvs is None}
+    return Mesh(vertices, mesh.faces, normals[mesh.faces] * is_smooth, mesh.uvs, primvars)
+
+
+def _at_corners(values: NDArray[Any], type_: Type, count: int) -> NDArray[Any] | None:
+    return fitted(values.reshape(count, -1), type_)

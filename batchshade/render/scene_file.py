@@ -15,8 +15,10 @@ from lxml import etree
 
 from batchshade import frontend
 from batchshade.api import Group
+from batchshade.api.asset import Asset
+from batchshade.assets.formats import format_of
+from batchshade.assets.mesh_files import chosen_parts, placed
 from batchshade.assets.mesh_parts import LARGEST, check_triangles, composed
-from batchshade.assets.obj_file import read_obj
 from batchshade.errors import CompileError, Diagnostic, InputError, Location, did_you_mean
 from batchshade.frontend import group_text
 from batchshade.frontend.rsl.closures import for_path_tracing
@@ -25,6 +27,7 @@ from batchshade.ir.shader import Program
 from batchshade.ir.type_names import parse_scalars, parse_type
 from batchshade.render.camera import axes_of
 from batchshade.render.meshes import triangle_count
+from batchshade.render.models import OwnMaterials, plain_material
 from batchshade.render.scene import LIMITS, Camera, Geometry, Material, Quad, Scene, Shape, Sphere
 from batchshade.runtime.named_values import Typed
 from batchshade.support.files import NOT_UTF_8, UNDECODED, FilePath, opened
@@ -36,7 +39,7 @@ _ELEMENTS = {
     "Camera": ("eye", "dir", "look_at", "up", "fov"),
     "Sphere": ("center", "radius", "resolution"),
     "Quad": ("corner", "edge_x", "edge_y", "resolution"),
-    "Model": ("filename",),
+    "Model": ("filename", "materials"),
     "Background": ("resolution",),
     "ShaderGroup": ("name", "type", "is_light", "commands"),
     "Attributes": None,
@@ -76,6 +79,8 @@ class _Reader:
         self.attributes: dict[str, Typed] = {}
         self.triangles = 0
         self.program = functools.cache(self._program)
+        self.model = functools.cache(self._model_in)
+        self.plain = functools.cache(lambda: plain_material(options))
 
     def read(self, data: bytes) -> Scene:
         try:
@@ -93,7 +98,7 @@ class _Reader:
             for element in self._children(root, _ELEMENTS):
                 with self._errors_at(element):
                     getattr(self, f"_{element.tag.lower()}")(element)
-            if not self.material:
+            if not self.material and not any(shape.material for shape in self.scene.shapes):
                 raise InputError("the scene has no <ShaderGroup>")
             if not self.scene.shapes and not self.scene.background:
                 raise InputError("the scene has no <Sphere>, <Quad>, <Model> or <Background>")
@@ -155,11 +160,24 @@ class _Reader:
         if file is None:
             raise InputError(f"cannot find the model '{name}' beside the scene or in the current folder")
         named = {composed(name): material for name, material in self.named.items()}
-        for part in read_obj(file).parts:
+        # In testrender, which reads only OBJ files, a model takes the group that came before it.
+        whose = element.get("materials", "scene" if self.material and format_of(file) == "obj" else "own")
+        if whose not in ("own", "scene"):
+            raise InputError(f"'materials' must be 'own' or 'scene', not {whose!r:.40}")
+        asset, own = self.model(file)
+        if asset.lights:
+            message = f"the lights of '{name}' are left out: {', '.join(asset.lights):.200}"
+            self.scene.warnings.append(Diagnostic(Location(self.file, element.sourceline), message, "warning"))
+        for part in chosen_parts(file, asset.parts, None):
             if UNDECODED in "".join((part.material, *part.names)) and not "".join(self.named).isascii():
                 raise InputError(f"a name in '{file}' cannot be matched with a group's, since it {NOT_UTF_8}")
             material = next(filter(None, map(named.get, map(composed, (part.material, *part.names)))), None)
-            self._add(part.mesh, material)
+            material = material or (own.get(part.material) if whose == "own" else None)
+            self._add(placed(file, part), material or self.material or self.plain())
+
+    def _model_in(self, file: str) -> tuple[Asset, OwnMaterials]:
+        asset = Asset(file, include_dirs=filter(None, self.scene.folders))
+        return asset, OwnMaterials(asset, self.options)
 
     def _add(self, geometry: Geometry, material: Material | None = None) -> None:
         self.triangles += triangle_count(geometry, is_displaced=False)

@@ -1,13 +1,15 @@
-"""What shaders can ask the renderer: the camera, and their object's attributes."""
+"""What shaders can ask the renderer: the camera, and their object's attributes and primvars."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
+from typing import Any
 
 from batchshade.bsdf.palette import standard_closures
 from batchshade.lanes.host import Column
 from batchshade.lanes.primitives import is_varying
 from batchshade.render import camera
+from batchshade.render.primvars import Tables
 from batchshade.render.scene import Scene
 from batchshade.render.settings import Settings
 from batchshade.runtime import answers
@@ -18,6 +20,8 @@ from batchshade.types import Type
 
 
 class Services(Renderer):
+    primvars: Tables  # once the shapes are displaced
+
     def __init__(self, scene: Scene, settings: Settings, textures: Textures | None) -> None:
         picture = scene.camera, settings.width, settings.height
         super().__init__(
@@ -26,11 +30,15 @@ class Services(Renderer):
             textures=scene.textures() if textures is None else textures,
         )
         self.closures = standard_closures()
-        # By the identity of a shape's attributes, which the scene keeps alive.
+        # By the identity of a shape's attributes, which the scene keeps alive, and the names of its userdata.
         self._known: dict[Hashable, dict[Hashable, list[Column]]] = {}
 
+    def get_userdata(self, batch: Batch, name: str, type_: Type) -> Any:
+        value = batch.userdata.get(name)
+        return value(type_, len(batch)) if callable(value) else value
+
     def answers(self, batch: Batch) -> answers.Answers:
-        key = id(batch.attributes) if batch.attributes else None
+        key = id(batch.attributes) if batch.attributes else None, frozenset(batch.userdata)
         return _Remembering(self, batch, self._known.setdefault(key, {}))
 
 

@@ -26,15 +26,16 @@ from batchshade.jit.launch.handles import Handle, launch
 from batchshade.jit.launch.lane_kernel import Columns
 from batchshade.lanes.primitives import is_varying
 from batchshade.render.ledger import Ledger
+from batchshade.render.primvars import READS, HitPrimvars
 from batchshade.render.queue import QUEUES
 from batchshade.render.records import Ray
 from batchshade.render.scene import Material
+from batchshade.render.services import Services
 from batchshade.render.settings import Settings
 from batchshade.render.surface import Globals
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.columns import Dual
 from batchshade.runtime.named_values import Typed
-from batchshade.runtime.renderer import Renderer
 
 OUTPUTS = ("Ci",)
 _IN_PYTHON, _UNSHADED = 0, -1  # in place of a handle
@@ -47,6 +48,7 @@ class Look(NamedTuple):
 
     material: Material | None
     attributes: Mapping[str, Any]
+    primvars: frozenset[str] = frozenset()
 
     @property
     def group(self) -> Group | None:
@@ -80,7 +82,7 @@ def _takes_a_kernel(variant: Variant, settings: Settings) -> bool:
     return is_wanted and variant.has_closures and not settings.itemizes
 
 
-def prepare_look(look: Look, renderer: Renderer, settings: Settings) -> set[str]:
+def prepare_look(look: Look, renderer: Services, settings: Settings) -> set[str]:
     """Lower its group, and have its kernel compiled in the background if that is sure to pay.
 
     Gives the fields of `Globals` that the group can read, and "origin" and "direction" for `P` and `I`.
@@ -90,13 +92,15 @@ def prepare_look(look: Look, renderer: Renderer, settings: Settings) -> set[str]
     variant, hits, found = look.group.variant(OUTPUTS), Columns(Ray, 2), Columns(Globals, 2)
     fields = {name: found[name] for name in Globals._fields} | {name: hits[name] for name in ("origin", "direction")}
     batch = batch_of(hits, found, 2, 0)
-    batch.attributes = look.attributes
+    primvars = HitPrimvars(renderer.primvars, hits, found, 2)
+    batch.attributes, batch.userdata = look.attributes, {**batch.userdata, **primvars.userdata(look.primvars)}
     if settings.compiles_first and _takes_a_kernel(variant, settings):
         look.group.compile_ahead(batch, OUTPUTS, renderer=renderer)
     if variant.point_input is not None:  # it asks questions as it runs, which may be about any of them
         return set(fields)
     varying = list(filter(is_varying, look.group.host(batch, renderer).inputs(variant.questions)))
-    return {name for name, array in fields.items() if any(np.may_share_memory(array, each) for each in varying)}
+    read = {name for name, array in fields.items() if any(np.may_share_memory(array, each) for each in varying)}
+    return read | READS if primvars.arrays else read
 
 
 @Routine
@@ -157,7 +161,7 @@ class Shading:
     def __init__(
         self,
         looks: Sequence[Look],
-        renderer: Renderer,
+        renderer: Services,
         settings: Settings,
         ledger: Ledger,
         hits: Columns,
@@ -166,6 +170,7 @@ class Shading:
     ) -> None:
         self.looks, self.renderer, self.settings, self.ledger = looks, renderer, settings, ledger
         self.hits, self.found, self.entries = hits, found, entries
+        self._primvars = HitPrimvars(renderer.primvars, hits, found, entries.points)
         self._closures = np.zeros(entries.points, np.int32)
         self._handles = np.array([_IN_PYTHON if look.group else _UNSHADED for look in looks], np.int64)
         self._compiled: dict[int, CompiledGroup] = {}
@@ -174,6 +179,7 @@ class Shading:
     def run(self, ends: NDArray[np.int32], bounce: int) -> None:
         reached, entries = np.zeros(2, np.int64), self.entries
         self._batches.clear()
+        self._primvars.update(int(ends[-2]))
         while reason := shade_queues(
             self._handles, ends, len(ends) - 1, reached, self._closures, entries.spans["length"], *entries.room
         ):
@@ -193,6 +199,7 @@ class Shading:
             self._batches[count] = batch_of(self.hits, self.found, count, self.settings.time)
         batch = copy.copy(self._batches[count])
         batch.attributes = self.looks[number].attributes
+        batch.userdata = {**batch.userdata, **self._primvars.userdata(self.looks[number].primvars)}
         batch.columns = batch.columns | {"raytype": [np.int32(raytype)]}
         return batch
 

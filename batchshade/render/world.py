@@ -15,7 +15,7 @@ from batchshade.jit.launch.lane_kernel import LaneKernel, packed
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger
 from batchshade.render.meshes import checked, displaced, triangle_count
-from batchshade.render.primitives import Primitives
+from batchshade.render.primvars import NumberedPrimitives, Tables, names_of
 from batchshade.render.records import Gain
 from batchshade.render.scatter import Depths, Lighting
 from batchshade.render.scene import Scene, Shape
@@ -46,11 +46,14 @@ class World:
         shapes = [shape._replace(geometry=checked(shape.geometry)) for shape in scene.shapes]
         check_triangles("the scene", sum(triangle_count(each.geometry, bool(each.displacement)) for each in shapes))
         self.digest: str = digest(geometries := list(map(self._geometry, shapes)))
-        primitives = earlier.primitives if earlier and earlier.digest == self.digest else Primitives(geometries)
-        self.primitives: Primitives = primitives
+        kept = earlier.renderer.primvars if earlier and earlier.digest == self.digest else None
+        tables = kept or Tables(geometries, NumberedPrimitives(geometries))
+        self.renderer.primvars, primitives = tables, tables.primitives
+        self.primitives: NumberedPrimitives = primitives
         primitives.table["light_density"][:] = 0
         self.looks, self._numbers = [Look(None, {})], dict[Hashable, int]()
-        of_shapes = np.array([self._look(Look(*shape[1:])) for shape in scene.shapes], np.int32)
+        looks = (Look(shape.material, shape.attributes, names_of(shape.geometry)) for shape in shapes)
+        of_shapes = np.array([*map(self._look, looks)], np.int32)
         self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))
         self.background = self._look(Look(scene.background, {}))
         reads = [prepare_look(look, self.renderer, settings) for look in self.looks]
@@ -81,10 +84,10 @@ class World:
         return displaced(shape, self.scene.camera.eye, move)
 
     def _look(self, look: Look) -> int:
-        """Its number. Shapes with one material and the same attributes are shaded together."""
+        """Its number. Shapes with one material and the same attributes and primvars are shaded together."""
         if not look.group:
             return UNSHADED
-        key = look.material, id(look.attributes) if look.attributes else None
+        key = look.material, id(look.attributes) if look.attributes else None, look.primvars
         if key not in self._numbers:
             self._numbers[key] = len(self.looks)
             self.looks.append(look)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.assets.contents import IDENTITY, Camera, Contents, Part, normal_matrices, unit
+from batchshade.assets.contents import IDENTITY, Camera, Contents, Part, normal_matrices
 from batchshade.assets.gltf.document import Document, material_names
 from batchshade.assets.gltf.items import Item
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import LARGEST, check_instances, check_triangles, warn
+from batchshade.assets.vectors import unit
 from batchshade.errors import Location
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
@@ -206,7 +207,8 @@ def _matrix(node: Item) -> Matrix:
 
 
 def _composed(translations: NDArray[Any], rotations: NDArray[Any], scales: NDArray[Any]) -> Matrix:
-    quaternions = unit(rotations.astype(float))[:, None]
+    quaternions = rotations.astype(float)[:, None]
+    quaternions /= np.maximum(np.linalg.norm(quaternions, axis=2, keepdims=True), 1e-300)
     twice = 2 * np.cross(quaternions[..., :3], np.eye(3))
     matrices = np.tile(IDENTITY, (len(scales), 1, 1))
     matrices[:, :3, :3] += quaternions[..., 3:] * twice + np.cross(quaternions[..., :3], twice)
@@ -237,7 +239,7 @@ def _skin(attributes: Attributes, matrices: Matrix) -> None:
     attributes["POSITION"] = np.einsum("ni,nij->nj", attributes["POSITION"], linear) + matrices[:, 3, :3]
     for name in attributes.keys() & {"NORMAL", "tangent", "bitangent"}:
         turned = np.einsum("ni,nij->nj", attributes[name], normal_matrices(linear) if name == "NORMAL" else linear)
-        attributes[name] = unit(turned).astype(np.float32)
+        attributes[name] = unit(turned)
 
 
 def _with_corner_values(attributes: Attributes, faces: NDArray[np.intp]) -> Mesh:

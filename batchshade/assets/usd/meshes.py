@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import UsdGeom
 
-from batchshade.assets.contents import unit
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import check_numbers, check_triangles
 from batchshade.assets.polygons import counted_out, fans, mend_fans
 from batchshade.assets.primvars import MAX_COMPONENTS
 from batchshade.assets.usd.shapes import shape_mesh
 from batchshade.assets.usd.stage import Stage
+from batchshade.assets.vectors import unit
 from batchshade.errors import InputError
 
 # The names that programs give to the main set of UVs.
@@ -150,7 +150,7 @@ class Triangles:
 def _smooth_normals(mesh: Mesh) -> NDArray[np.float32]:
     a, b, c = mesh.vertices[mesh.faces.T]
     sums = [np.bincount(mesh.faces.ravel(), each.repeat(3), len(mesh.vertices)) for each in np.cross(b - a, c - a).T]
-    return np.asarray(unit(np.stack(sums, axis=1)).astype(np.float32)[mesh.faces])
+    return np.asarray(unit(np.stack(sums, axis=1))[mesh.faces])
 
 
 def _colors(values: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from batchshade.assets.contents import unit
 from batchshade.assets.mesh import Mesh
+from batchshade.assets.vectors import unit
 
 SHAPES = ("Cube", "Plane", "Sphere", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1")
 _SEGMENTS = 64
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 _HALVES = np.array([[0, 1, 2], [0, 2, 3]])
+_Point = tuple[float, float, float, float]
 
 
 def shape_mesh(prim: Any, time: Any) -> Mesh:
@@ -35,7 +36,7 @@ def shape_mesh(prim: Any, time: Any) -> Mesh:
     return Mesh(np.roll(mesh.vertices, axis + 1, axis=1), mesh.faces, normals)
 
 
-def _outline(kind: str, bottom: float, top: float, half: float) -> list[tuple[float, ...]]:
+def _outline(kind: str, bottom: float, top: float, half: float) -> list[_Point]:
     """From the bottom up: a distance from the z axis, a height, and the same two parts of the normal."""
     if kind in ("Sphere", "Capsule"):
         arc = [(math.sin(each), math.cos(each)) for each in np.linspace(0, math.pi / 2, _SEGMENTS // 4 + 1)]
@@ -46,7 +47,7 @@ def _outline(kind: str, bottom: float, top: float, half: float) -> list[tuple[fl
     return [(0, -half, 0, -1), *rims, (0, half, 0, 1)]
 
 
-def _turned(outline: list[tuple[float, ...]]) -> Mesh:
+def _turned(outline: list[_Point]) -> Mesh:
     rows, around = np.array(outline), np.exp(2j * math.pi * np.arange(_SEGMENTS) / _SEGMENTS)
     vertices, normals = (
         np.column_stack([np.outer(out, around).view(float).reshape(-1, 2), up.repeat(_SEGMENTS)])
@@ -57,4 +58,4 @@ def _turned(outline: list[tuple[float, ...]]) -> Mesh:
     faces = np.stack([grid[:-1], beside[:-1], beside[1:], grid[1:]], axis=2)[..., _HALVES].reshape(-1, 3)
     corners = vertices[faces]
     faces = faces[(corners != np.roll(corners, 1, axis=1)).any(axis=2).all(axis=1)]
-    return Mesh(vertices, faces, unit(normals).astype(np.float32)[faces])
+    return Mesh(vertices, faces, unit(normals)[faces])
