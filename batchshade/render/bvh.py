@@ -188,7 +188,10 @@ def _nearest(nodes: Floats, triangles: Floats, ray: Any, limit: float, any_will_
             for at in range(~link >> 3, (~link >> 3) + (~link & 7)):
                 distance = _crossing(triangles[9 * at :], origin, direction)
                 if least < distance < limit and counts(rule, at):
-                    limit, found, depth = distance, at, 0 if any_will_do else depth
+                    limit, found = distance, at
+                    if any_will_do:
+                        depth = 0
+                        break
             continue
         node, bottom = nodes[link * _NODE :], depth
         children = _entered(node, origin, inverse, limit, near)
@@ -202,7 +205,7 @@ def _nearest(nodes: Floats, triangles: Floats, ray: Any, limit: float, any_will_
 
 
 def _is_neither(numbers: Any, at: int) -> Any:
-    return (at != numbers[0]) & (at != numbers[1])
+    return at != numbers[0] and at != numbers[1]
 
 
 def _is_apart(rule: Any, at: int) -> Any:
