@@ -28,8 +28,9 @@ class Spread(NamedTuple):
     def is_constant(self) -> bool:
         return bool((self.most - self.least <= 1e-5 + 1e-4 * abs(self.most)).all())
 
-    def is_always(self, value: Any) -> bool:
-        return bool(max(abs(self.least - value).max(), abs(self.most - value).max()) <= _NOISE)
+    def is_always(self, value: Any, *, exactly: bool = False) -> bool:
+        """Unless `exactly`, to within what a byte can show."""
+        return bool(max(abs(self.least - value).max(), abs(self.most - value).max()) <= (0 if exactly else _NOISE))
 
 
 class Property(NamedTuple):
@@ -97,8 +98,8 @@ class GlbMaterial:
     `spreads` also has "alpha_mode" and "alpha_cutoff". `images` lists the properties that each image holds.
     """
 
-    def __init__(self, spreads: Mapping[str, Spread]) -> None:
-        self._spreads = spreads
+    def __init__(self, spreads: Mapping[str, Spread], meters_per_unit: float) -> None:
+        self._spreads, self._meters_per_unit = spreads, meters_per_unit
         self._alpha_mode = ALPHA_MODES[round(float(spreads["alpha_mode"].most.clip(0, 2)[0]))]
         self._kept = {name: each for name, each in PROPERTIES.items() if self._matters(name, each)}
         self.scales = {
@@ -111,10 +112,10 @@ class GlbMaterial:
             self.images[PROPERTIES[name].image].append(name)
 
     def _matters(self, name: str, each: Property) -> bool:
-        if name not in self._spreads or self._spreads[name].is_always(each.default):
+        if name not in self._spreads or self._spreads[name].is_always(each.default, exactly=each.section == "volume"):
             return False
         gates = (self._spreads.get(gate) for gate in _NEEDED.get(each.section, ()))
-        return all(gate and not gate.is_always(0) for gate in gates) and (name, self._alpha_mode) != ("alpha", "OPAQUE")
+        return all(gate and gate.most.max() > 0 for gate in gates) and (name, self._alpha_mode) != ("alpha", "OPAQUE")
 
     def losses(self) -> Iterator[str]:
         for name, each in self._kept.items():
@@ -122,8 +123,8 @@ class GlbMaterial:
             if name not in self.scales and not spread.is_constant:
                 yield f"'{name}' varies, but is written as one value, its mean"
             if spread.least.min() < least - 2 * _NOISE or spread.most.max() > most + 2 * _NOISE:
-                reach = f"{spread.least.min():.3g} to {spread.most.max():.3g}"
-                yield f"'{name}' runs from {reach}, and was clipped to what glTF allows"
+                furthest = spread.least.min() if spread.least.min() < least - 2 * _NOISE else spread.most.max()
+                yield f"'{name}' reaches {furthest:.3g}, and was clipped to what glTF allows"
         if self._alpha_mode == "MASK" and not self._spreads["alpha_cutoff"].is_constant:
             yield "'alpha_cutoff' varies, but is written as one value, its mean"
 
@@ -140,7 +141,9 @@ class GlbMaterial:
         if (strength := max(self._factor("emissive"))) > 1:
             sections[_TOP]["emissiveFactor"] = [part / strength for part in self._factor("emissive")]
             sections["emissive_strength"]["emissiveStrength"] = strength
-        if "iridescence_thickness" in self._kept:
+        if distance := sections.get("volume", {}).pop("attenuationDistance", 0):  # 0 stands for no attenuation
+            sections["volume"]["attenuationDistance"] = distance * self._meters_per_unit  # the node does not scale it
+        if "iridescence_thickness" in self.scales:
             sections["iridescence"]["iridescenceThicknessMinimum"] = 0
         material = {"name": name, _CORE: sections.pop(_CORE), **sections.pop(_TOP, {}), "doubleSided": True}
         if "alpha" in self._kept:

@@ -33,13 +33,17 @@ def corner_rows(
 
 
 class GlbWriter:
-    def __init__(self, name: str, *, repeats: bool) -> None:
+    """The mesh's node turns and scales it to glTF's metres, with y up."""
+
+    def __init__(self, name: str, up_axis: str, meters_per_unit: float, *, repeats: bool) -> None:
+        turn = {"rotation": [-(0.5**0.5), 0, 0, 0.5**0.5]} if up_axis == "z" else {}
+        scale = {"scale": [meters_per_unit] * 3} if meters_per_unit != 1 else {}
         wrap, self._blobs, self._length = _REPEAT if repeats else _CLAMP, list[bytes](), 0
         self._sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": wrap, "wrapT": wrap}
         self._primitives: list[dict[str, Any]] = []
         self._lists: dict[str, list[Any]] = {
             "scenes": [{"nodes": [0]}],
-            "nodes": [{"name": name, "mesh": 0}],
+            "nodes": [{"name": name, "mesh": 0, **turn, **scale}],
             "meshes": [{"name": name, "primitives": self._primitives}],
         }
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.contents import TANGENTS
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.vectors import dot, first_equal_rows, unit
 
@@ -31,7 +32,7 @@ def corner_normals(mesh: Mesh) -> Floats:
 
 def corner_tangents(mesh: Mesh, normals: Floats) -> tuple[Floats, Floats]:
     """The tangents and bitangents, of unit length, for a mesh with UVs. A corner's own count unless they are zero."""
-    tangents, bitangents = (_given(mesh, name) for name in ("tangent", "bitangent"))
+    tangents, bitangents = (_given(mesh, name) for name in TANGENTS)
     if tangents.any(axis=2).all() and bitangents.any(axis=2).all():
         return tangents, bitangents
     assert mesh.uvs is not None

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 from batchshade.api import Group
 from batchshade.api.sources import Source, as_group
 from batchshade.assets.mesh import Mesh
-from batchshade.assets.mesh_files import load_mesh
 from batchshade.baking.bands import BandShader, needs_mesh_rays
 from batchshade.baking.destination import Destination, Layout
-from batchshade.baking.glb_asset import GlbAsset, squares_as_mesh
+from batchshade.baking.glb_asset import GlbAsset
 from batchshade.baking.image_folder import ImageFolder
 from batchshade.baking.maps import Map, default_maps, is_materialx, named_map, outputs_of, root_of, with_data
 from batchshade.baking.mesh_points import Triangles
 from batchshade.baking.mesh_surface import MeshSurface
+from batchshade.baking.models import Model, model_of, model_with, own_asset, squares_as_model
 from batchshade.baking.settings import choice, count, sides
 from batchshade.baking.surfaces import Band, Texels
 from batchshade.baking.udims import UDIMS_ACROSS, UDIMS_UP, layout_warnings, seem_to_repeat, udims_of
@@ -59,7 +59,7 @@ def bake(
     name: str | None = None,
     format: str = "png",
     depth: str | None = None,
-    mesh: Mesh | FilePath | None = None,
+    mesh: Mesh | Model | FilePath | None = None,
     part: str | None = None,
     udims: Iterable[int] | None = None,
     uv_layout: str | None = None,
@@ -101,18 +101,19 @@ def bake(
     else:
         destination = ImageFolder(path, name, _maps(group, outputs, data), format, depth, normals)
 
-    udims, mesh = None if udims is None else _udims(udims), _mesh(mesh, part)
-    if kind == "glb" and not mesh:
-        mesh = squares_as_mesh(udims or _udims(material_udims or [1001])).checked()
-    v_axis = choice("v_axis", v_axis or ("up" if mesh or kind or is_materialx(group.network) else "down"), V_AXES)
+    udims, own = None if udims is None else _udims(udims), own_asset(source, mesh, needs_mesh=kind == "glb")
+    model = model_with(*own, part) if own else model_of(mesh, part)
+    if kind == "glb" and not model:
+        model = squares_as_model(udims or _udims(material_udims or [1001]))
+    v_axis = choice("v_axis", v_axis or ("up" if model or kind or is_materialx(group.network) else "down"), V_AXES)
     width, height = sides("res", res, LONGEST_SIDE)
     texels = Texels(width, height, count("samples", samples, 1, MAX_SAMPLES), v_axis == "up")
     padding = count("padding", padding, 0, MAX_PADDING)
     if uv_layout is not None and choice("uv_layout", uv_layout, UV_LAYOUTS) == "repeat" and udims:
         raise InputError("UVs that repeat have one square, so no UDIM numbers can be given with them")
     surface, own_udims = None, material_udims or [1001]
-    if mesh:
-        triangles = Triangles(mesh)
+    if model:
+        triangles = Triangles(model.mesh)
         if uv_layout is None and not udims and not material_udims:
             uv_layout = "repeat" if seem_to_repeat(triangles.uvs, may_straddle=kind != "glb") else "udim"
         surface = MeshSurface(triangles, padding, repeats=uv_layout == "repeat")
@@ -121,7 +122,9 @@ def bake(
     maps = destination.encodings
     rows = _rows_a_band(texels, maps) if tile_rows is None else count("tile_rows", tile_rows, 1, LONGEST_SIDE)
     bands = [Band(udim, range(top, min(top + rows, height))) for udim in squares for top in range(0, height, rows)]
-    layout = Layout((width, height), squares, bool(udims) or squares != [1001], len(bands) // len(squares), surface)
+    layout = Layout(
+        (width, height), squares, bool(udims) or squares != [1001], len(bands) // len(squares), surface, model
+    )
 
     has_mesh_rays = bool(surface) and needs_mesh_rays(group, renderer)
     if has_mesh_rays and device != "cpu":
@@ -134,7 +137,7 @@ def bake(
     work = BandShader(group, renderer, {"engine": engine, "device": device}, maps, *spaces, texels, bands, surface)
     inputs = {
         "the renderer": renderer_inputs(renderer),
-        "the mesh": mesh,
+        "the mesh": model,
         "the settings": (maps, spaces, texels, bands, padding, uv_layout),
     }
     with run_tiles(
@@ -222,16 +225,6 @@ def _maps(group: Group, outputs: Iterable[str] | str | None, data: Iterable[str]
     if uses > 1:
         raise InputError(f"two maps would both be named '{commonest}' where case is ignored: bake them separately")
     return with_data(maps, [data] if isinstance(data, str) else data)
-
-
-def _mesh(mesh: Mesh | FilePath | None, part: str | None) -> Mesh | None:
-    if isinstance(mesh, str | os.PathLike):
-        return load_mesh(mesh, part)
-    if part is not None:
-        raise InputError(f"the part '{part}' needs a mesh file to be taken from")
-    if not isinstance(mesh, Mesh | None):
-        raise InputError(f"mesh must be a file's name or a Mesh, not {mesh!r:.60}")
-    return mesh and mesh.checked()
 
 
 def _udims(numbers: Iterable[Any]) -> list[int]:

@@ -75,9 +75,9 @@ class BandShader:
                 for each, total in sums.items():
                     values = result[each.output].reshape(batch.size, -1)
                     if on_mesh and each in self.in_tangent_space:
-                        values = on_mesh.in_tangent_space(values)
+                        values = on_mesh.in_tangent_space(values, is_square=each.is_material_input)
                     total[:-1][texels] += values
-            arrays, lost = {}, []
+            arrays, lost = dict[str, Any](), []
             for each, total in sums.items():
                 if self.texels.samples > 1:
                     total /= np.maximum(counts, 1)

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from batchshade.assets.encoding import Encoding
 from batchshade.baking.maps import Map
 from batchshade.baking.mesh_surface import MeshSurface
+from batchshade.baking.models import Model
 from batchshade.tiles import Tile
 
 
@@ -20,6 +21,7 @@ class Layout(NamedTuple):
     is_set: bool
     bands: int
     surface: MeshSurface | None
+    model: Model | None
 
     def file_name(self, stem: str, udim: int | str, format: str) -> str:
         return f"{stem}{f'.{udim}' * self.is_set}.{format}"

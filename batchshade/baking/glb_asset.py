@@ -14,7 +14,6 @@ from batchshade.api import Group
 from batchshade.assets.encoding import Encoding
 from batchshade.assets.glb_material import COLORS, DIRECTIONS, PROPERTIES, GlbMaterial, Values
 from batchshade.assets.glb_writer import GlbWriter, corner_rows
-from batchshade.assets.mesh import Mesh, VertexMesh
 from batchshade.assets.vectors import unit
 from batchshade.baking.destination import Layout, Written
 from batchshade.baking.maps import Map
@@ -32,9 +31,9 @@ class GlbAsset(MaterialAsset):
         self._name, self._depth = name, depth
 
     def write(self, tiles: Iterable[Tile], layout: Layout) -> Written:
-        assert layout.surface
+        assert layout.surface and layout.model
         spreads, triangles = self.survey(tiles, layout), layout.surface.triangles
-        material, mesh, again = GlbMaterial(spreads), triangles.mesh, iter(tiles)
+        material, mesh, again = GlbMaterial(spreads, layout.model.meters_per_unit), triangles.mesh, iter(tiles)
         assert mesh.uvs is not None
         images = {name: self._image(material, name) for name in material.images}
         corners = corner_rows(mesh.vertices[mesh.faces], triangles.normals, *triangles.frame, mesh.uvs)
@@ -46,7 +45,7 @@ class GlbAsset(MaterialAsset):
             self.warnings.append(f"{left_out} triangles lie outside the squares that were baked, and are left out")
         if not np.isin(udims, layout.squares).any():
             raise InputError(f"cannot write '{self.path}': no triangle lies in the squares that were baked")
-        writer = GlbWriter(self._name, repeats=layout.surface.wraps)
+        writer = GlbWriter(self._name, layout.model.up_axis, layout.model.meters_per_unit, repeats=layout.surface.wraps)
         for udim in layout.squares:
             with drafting(self.scratch / f"{name}.png" for name in images) as drafts:
                 self.write_images(again, layout, dict(zip(drafts, images.values(), strict=True)), spreads)
@@ -79,10 +78,3 @@ def _packed(scales: Mapping[str, float], channels: int, image: Encoding, values:
     for name, part in parts.items():
         pixels[:, PROPERTIES[name].channel :][:, : part.shape[1]] = part
     return pixels
-
-
-def squares_as_mesh(udims: Sequence[int]) -> Mesh:
-    """The plane that a bake with no mesh shades."""
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)])
-    uvs = np.concatenate([corners + divmod(udim - 1001, UDIMS_ACROSS)[::-1] for udim in udims])
-    return VertexMesh(np.column_stack([uvs, np.ones(len(uvs))]), uvs)

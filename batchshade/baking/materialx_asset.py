@@ -25,7 +25,8 @@ from batchshade.tiles import Tile
 with needs_extra("materialx"):
     import MaterialX as mx
 
-    from batchshade.frontend.materialx.document import Element, standard_library
+    from batchshade.frontend.materialx.definitions import standard_library
+    from batchshade.frontend.materialx.document import Element
 
 _SIZES = {"float": 1, "integer": 1, "boolean": 1, "vector2": 2, "color3": 3, "vector3": 3}
 _AXES = {"Nworld": FLAT, "Tworld": (1, 0, 0), "Bworld": (0, 1, 0)}

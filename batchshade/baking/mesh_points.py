@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.assets.contents import TANGENTS
 from batchshade.assets.mesh import Mesh
 from batchshade.assets.mesh_parts import LARGEST
 from batchshade.assets.primvars import fitted
@@ -20,8 +21,7 @@ from batchshade.types import Type
 
 Floats = NDArray[np.float32]
 
-_FRAME = ("tangent", "bitangent")
-_FLATTEST_FRAME = 1e-4  # the volume between its three unit vectors
+_FLATTEST_FRAME = 1e-4  # the sine of the angle between tangent and normal
 
 
 class Triangles:
@@ -51,8 +51,8 @@ class Triangles:
         return corner_tangents(self.mesh, self.normals)
 
     def primvar(self, name: str) -> Floats | None:
-        if name not in self._primvars and (name in _FRAME or name in self.mesh.primvars):
-            corners = self.frame[_FRAME.index(name)] if name in _FRAME else self.mesh.primvars[name]
+        if name not in self._primvars and (name in TANGENTS or name in self.mesh.primvars):
+            corners = self.frame[TANGENTS.index(name)] if name in TANGENTS else self.mesh.primvars[name]
             self._primvars[name] = self._linear(corners)
         return self._primvars.get(name)
 
@@ -95,21 +95,25 @@ class MeshPoints:
         slopes = along_u * self._du, along_v * self._dv
         return Dual(rows, *(fitted(slope, type_, is_derivative=True) for slope in slopes))
 
-    def in_tangent_space(self, directions: Floats) -> Floats:
-        """What a normal map must hold for an engine to get these back. Their lengths are kept."""
-        parts = np.einsum("nij,nj->ni", self._duals, directions)
-        scaled: Floats = unit(parts) * np.sqrt(dot(directions, directions))
+    def in_tangent_space(self, directions: Floats, *, is_square: bool) -> Floats:
+        """What a normal map must hold to give these back. Their lengths are kept.
+
+        Between corners the tangent is not quite square to the normal. Engines leave it so, and MaterialX squares it.
+        """
+        tangent, bitangent, square_tangent = self._frame
+        across, up, out = (dot(directions, axis) for axis in (square_tangent, bitangent, self._normal))
+        if not is_square:
+            across = across / dot(tangent, square_tangent).clip(_FLATTEST_FRAME)
+            out = out - across * dot(tangent, self._normal)
+        scaled: Floats = unit(np.hstack([across, up, out])) * np.sqrt(dot(directions, directions))
         return scaled
 
     @cached_property
-    def _duals(self) -> Floats:
-        """Between corners the frame is not quite square, so dot products with it would not undo an engine's sum."""
-        linears = map(self._triangles.primvar, _FRAME)
-        tangent, bitangent = (unit(self._interpolated(linear)[0]) for linear in linears if linear is not None)
-        frame = np.stack([tangent, bitangent, self._normal], axis=1)
-        duals = np.cross(frame[:, (1, 2, 0)], frame[:, (2, 0, 1)])
-        volumes = dot(duals[:, :1], frame[:, :1])
-        return np.where(abs(volumes) > _FLATTEST_FRAME, duals * np.sign(volumes), frame)
+    def _frame(self) -> tuple[Floats, Floats, Floats]:
+        linears = map(self._triangles.primvar, TANGENTS)
+        tangent, side = (unit(self._interpolated(linear)[0]) for linear in linears if linear is not None)
+        bitangent = unit(np.cross(self._normal, tangent))
+        return tangent, np.where(dot(bitangent, side) < 0, -bitangent, bitangent), np.cross(bitangent, self._normal)
 
     def _interpolated(self, linear: Floats) -> tuple[Floats, Floats, Floats]:
         first, along_u, along_v = linear.take(self._numbers, axis=0).transpose(1, 0, 2)

@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import argparse
 import copy
+import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from batchshade.api import Group, Shader
+from batchshade.api.asset import Asset
 from batchshade.api.group import ENGINES
 from batchshade.api.sources import as_group
 from batchshade.assets.encoding import DEPTHS
+from batchshade.assets.formats import EXTENSIONS as ASSET_EXTENSIONS
 from batchshade.baking import bake
 from batchshade.baking.baker import FORMATS, UV_LAYOUTS, V_AXES, asset_kind, refuse_overwriting
+from batchshade.baking.models import model_with, own_asset, parts_with
 from batchshade.cli.parser import Parser, flags_in, refuse
 from batchshade.cli.shade.flags import Given
 from batchshade.cli.shade.printing import Printer
 from batchshade.cli.shade.values import parameter_value
 from batchshade.cli.sources import group_in
 from batchshade.errors import InputError
+from batchshade.frontend import split_material
 from batchshade.runtime.renderer import Renderer
 from batchshade.textures import Textures
 
 
 def run(argv: list[str]) -> int:
     given = _parser().parse_args(argv)
-    if given.mesh is None:
+    kind, output = asset_kind(given.folder), Path(given.folder)
+    if given.mesh is None and kind != "glb":
         refuse(["padding", "uv-layout"], flags_in(given), "without --mesh")
     if given.cluster is not None:
         refuse(["threads"], flags_in(given), "with --cluster, whose workers have their own")
@@ -39,22 +45,24 @@ def run(argv: list[str]) -> int:
         writable_folder=".",
         color_space=settings.pop("color_space"),
     )
-    kind, output = asset_kind(given.folder), Path(given.folder)
-    groups, has_errors = list(_groups(source, folders)), False
-    for group in groups:
+    own = own_asset(source, given.mesh, needs_mesh=kind == "glb")
+    groups, has_errors = dict(_groups(source, folders, own and own[0], given.part)), False
+    for group in groups.values():
         for name, text in parameters:
             layer, symbol, _ = group.network.find(name)
             if any(each.destination == (layer, symbol, ()) for each in group.network.connections):
                 raise InputError(f"--param cannot set '{name}', since it is connected to another layer")
             value = parameter_value(Given("param", (name, text), {}), symbol.type)
             group.network.layers[layer].set(symbol.name, value)
-    for group in groups:
-        own_name = f"{given.name}_{group.network.layers[-1].name}" if given.name else None
+    for material, group in groups.items():
+        own_name = f"{given.name}_{group.network.name}" if given.name else None
         named: dict[str, Any] = {"name": own_name} if len(groups) > 1 else {}
         if kind and len(groups) > 1:
             named["folder"] = output.with_stem(f"{output.stem}_{group.network.name}")
+        if own:
+            named |= {"mesh": model_with(own[0], material, given.part), "part": None}
         if kind:
-            refuse_overwriting(named.get("folder", output), source)
+            refuse_overwriting(named.get("folder", output), source, given.mesh)
         # A group reads its interactive values when it is made, as the copy now is.
         baked = bake(copy.copy(group), renderer=renderer, **settings | named)
         Printer(repeats=False).log(baked.log)
@@ -65,24 +73,34 @@ def run(argv: list[str]) -> int:
     return int(has_errors)
 
 
-def _groups(source: str, folders: list[str]) -> Iterator[Group]:
-    """One for each material, if the source is a whole MaterialX document."""
+def _groups(source: str, folders: list[str], own: Asset | None, part: str | None) -> Iterator[tuple[str, Group]]:
+    """One for each material, if the source is a whole document or asset. On its `own` mesh, only those in use."""
+    materials: Iterable[tuple[str, Shader | Group]]
     if source.lower().endswith(".mtlx"):
         from batchshade.frontend import materialx
 
-        for name in materialx.materials(source, folders):
-            group = as_group(Shader(materialx.load(source, name, folders)))
-            group.network.name = name.replace("/", "_")
-            yield group
+        materials = (
+            (name, Shader(materialx.load(source, name, folders))) for name in materialx.materials(source, folders)
+        )
+    elif source.lower().endswith(ASSET_EXTENSIONS) and os.path.isfile(source):
+        asset = Asset(source, include_dirs=folders)
+        names = [name for name in asset.materials if not own or parts_with(own, name, part)]
+        # With none, asking for the first gives the error.
+        materials = ((name, asset.material(name)) for name in names or [""])
     else:
-        yield group_in(source, folders)
+        yield split_material(source)[1], group_in(source, folders)
+        return
+    for name, material in materials:
+        group = as_group(material)
+        group.network.name = re.sub(r"[/\\\0]", "_", name)
+        yield name, group
 
 
 def _parser() -> Parser:
     parser = Parser("bake", __doc__)
     add = parser.add_argument
     many: dict[str, Any] = {"type": _names, "action": "extend", "metavar": "NAME,..."}
-    add("input", metavar="INPUT", help="a shader, a .oslgroup file, or DOCUMENT.mtlx[#MATERIAL]")
+    add("input", metavar="INPUT", help="a shader, a .oslgroup file, or a MaterialX, glTF or USD FILE[#MATERIAL]")
     add("-o", dest="folder", required=True, metavar="DIR|OUT.glb|OUT.mtlx", help="a folder for the maps, or an asset")
     add("--res", type=_size, default=1024, metavar="N|WxH", help="the size in texels (default 1024)")
     add("--outputs", **many, help="outputs, material inputs or globals (default: the shader's outputs)")
