@@ -11,7 +11,6 @@ import numpy as np
 
 from batchshade.api import Group
 from batchshade.assets.encoding import Encoding
-from batchshade.baking.colors import in_rec709
 from batchshade.baking.maps import Map, outputs_of
 from batchshade.baking.mesh_points import MeshPoints
 from batchshade.baking.mesh_surface import MeshSurface
@@ -19,6 +18,7 @@ from batchshade.baking.surfaces import Band, Texels, cover_square
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.journal import LogEntry
 from batchshade.runtime.renderer import Renderer
+from batchshade.stdlib.color.working_space import converted
 from batchshade.support.forks import cached_property
 from batchshade.textures import Textures
 from batchshade.tiles import Tile
@@ -84,7 +84,7 @@ class BandShader:
                 if each in self.in_tangent_space:
                     total[-1] = 0, 0, 1
                 if each in self.in_rec709:
-                    total = in_rec709(total, self.renderer.color_space)
+                    total = converted(total, self.renderer.color_space, "Rec709")
                 pixels = self.maps[each].encode(total)
                 pixels = pixels[:-1] if coverage.source is None else pixels.take(coverage.source, axis=0)
                 arrays[each.name] = pixels.reshape(len(band.rows), self.texels.width, -1)

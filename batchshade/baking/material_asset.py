@@ -19,12 +19,12 @@ from batchshade.api import Group
 from batchshade.assets.encoding import Encoding
 from batchshade.assets.glb_material import Spread, Values
 from batchshade.baking.bands import COVERED, LOST
-from batchshade.baking.colors import in_rec709
 from batchshade.baking.destination import Layout
 from batchshade.baking.image_folder import writer_for
 from batchshade.baking.maps import Map
 from batchshade.baking.shading_models import Translation
 from batchshade.errors import InputError
+from batchshade.stdlib.color.working_space import converted
 from batchshade.support.drafts import Draft
 from batchshade.tiles import Tile
 
@@ -56,7 +56,7 @@ class MaterialAsset:
         self.in_tangent_space = [each for each in directions if each.is_direction]
         self.in_rec709 = [each for each in maps if each.is_color and each.channels == 3 and each not in directions]
         self._constants = {
-            each: in_rec709(value, color_space) if each in self.in_rec709 else value
+            each: converted(value, color_space, "Rec709") if each in self.in_rec709 else value
             for each, value in _constants(group, maps).items()
             if each not in self.in_tangent_space
         }

@@ -25,7 +25,7 @@ from batchshade.tiles import Tile
 with needs_extra("materialx"):
     import MaterialX as mx
 
-    from batchshade.frontend.materialx.definitions import standard_library
+    from batchshade.frontend.materialx.definitions import standard_definitions
     from batchshade.frontend.materialx.document import Element
 
 _SIZES = {"float": 1, "integer": 1, "boolean": 1, "vector2": 2, "color3": 3, "vector3": 3}
@@ -42,7 +42,7 @@ class MaterialxAsset(MaterialAsset):
     ) -> None:
         own = _model_with({each.name for each in maps if each.is_material_input})
         super().__init__(path, group, maps, None if own else Translation(maps), color_space)
-        self._model = own or standard_library().getNodeDef("ND_gltf_pbr_surfaceshader")
+        self._model = own or standard_definitions().root.getNodeDef("ND_gltf_pbr_surfaceshader")
         self._name, self._format, self._depth = name, format, depth
         # Models declare opacities and radii as colours, but no colour space applies to them.
         self._data = {each.name for each in maps if own and not each.is_color}
@@ -140,7 +140,7 @@ def _pixels(name: str, channels: int, encoding: Encoding, stored: Any, values: M
 
 def _model_with(inputs: set[str]) -> Element | None:
     """The library's shading model that has just these inputs."""
-    for model in standard_library().getNodeDefs():
+    for model in standard_definitions().root.getNodeDefs():
         if model.getType() == "surfaceshader" and (model.getDefaultVersion() or not model.getVersionString()):
             ports = model.getActiveInputs()
             is_plain = all(port.getType() in _SIZES for port in ports) and model.getNodeString() != "convert"
