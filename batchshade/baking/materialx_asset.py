@@ -61,7 +61,8 @@ class MaterialxAsset(MaterialAsset):
         return Written(files | {"mtlx": [self.path]}, self.warnings)
 
     def _file(self, name: str, udim: int | str) -> Path:
-        return self.path.with_name(self._layout.file_name(f"{self.path.stem}_{name}", udim, self._format))
+        format = "exr" if self._format == "png" and self._images[name].encoding.depth == "float" else self._format
+        return self.path.with_name(self._layout.file_name(f"{self.path.stem}_{name}", udim, format))
 
     def _document(self, spreads: Mapping[str, Spread]) -> str:
         self._root = root = mx.createDocument()
@@ -90,32 +91,40 @@ class MaterialxAsset(MaterialAsset):
     def _input(self, port: Element, spread: Spread) -> Any:
         name, type_ = port.getName(), port.getType()
         if port.getDefaultGeomPropString() in _AXES:
-            encoded = spread.mean * 0.5 + 0.5 if spread.is_constant else self._read(name, type_, _as_normal_map)
+            encoded = (
+                _as_normal_map(spread.mean)
+                if spread.is_constant
+                else self._read(name, type_, self._depth, is_direction=True)
+            )
             _set(node := self._node("normalmap", f"{name}_in_world", type_), "in", type_, encoded)
             return node
+        if name == "normal" and not spread.is_constant and self._model.getNodeString() == "UsdPreviewSurface":
+            return self._signed(name, self._read(name, type_, self._depth, is_direction=True))
         if type_ in ("integer", "boolean") and not spread.is_constant:
             self.warnings.append(f"'{name}' varies, but is written as one value, its mean")
             return spread.mean
         return self._value(name, type_, spread)
 
-    def _value(self, name: str, type_: str, spread: Spread) -> Any:
-        """Numbers, or the node that gives them. Whole-number pixels are stretched over values that they cannot hold."""
-        if spread.is_constant:
-            return spread.mean
-        least, most = min(0.0, float(spread.least.min())), max(1.0, float(spread.most.max()))
-        if Encoding(self._depth).dtype.kind == "f" and most - least < np.finfo(np.float16).max:
-            least, most = 0, 1
-        node = self._read(name, type_, lambda rows: (rows - least) / np.float32(most - least))
-        for operation, operand, neutral in ("multiply", most - least, 1), ("add", least, 0):
-            if operand != neutral:
-                _set(after := self._node(operation, f"{name}_{operation}", type_), "in1", type_, node)
-                _set(node := after, "in2", "float", np.array([operand]))
+    def _signed(self, name: str, node: Element) -> Element:
+        """From 0 and 1 to -1 and 1."""
+        for operation, operand in ("multiply", 2), ("subtract", 1):
+            _set(after := self._node(operation, f"{name}_{operation}", "vector3"), "in1", "vector3", node)
+            _set(node := after, "in2", "float", [operand])
         return node
 
-    def _read(self, name: str, type_: str, stored: Any) -> Element:
-        encoding, size = Encoding(self._depth, type_ == "color3" and name not in self._data), _SIZES[type_]
-        channels = 1 if size == 1 else 3  # a second channel would be taken for alpha
-        self._images[name] = Image(channels, encoding, functools.partial(_pixels, name, channels, encoding, stored))
+    def _value(self, name: str, type_: str, spread: Spread) -> Any:
+        """Numbers, or the node that reads them. They are stored as floats if the depth asked for would clip them."""
+        if spread.is_constant:
+            return spread.mean
+        clipped, _ = Encoding(self._depth).losses(np.stack([spread.least, spread.most]))
+        return self._read(name, type_, "float" if clipped else self._depth)
+
+    def _read(self, name: str, type_: str, depth: str, *, is_direction: bool = False) -> Element:
+        encoding = Encoding(depth, type_ == "color3" and name not in self._data)
+        channels = 1 if _SIZES[type_] == 1 else 3  # a second channel would be taken for alpha
+        self._images[name] = Image(
+            channels, encoding, functools.partial(_pixels, name, channels, encoding, is_direction)
+        )
         node = self._node("image", f"{name}_image", type_)
         file = _set(node, "file", "filename", self._file(name, _UDIM).name)
         if type_ == "color3":
@@ -130,12 +139,15 @@ class MaterialxAsset(MaterialAsset):
         return self._root.addNode(category, self._root.createValidChildName(name), type_)
 
 
-def _as_normal_map(rows: Values) -> Values:
-    return unit(rows) * np.float32(0.5) + np.float32(0.5)
+def _pixels(
+    name: str, channels: int, encoding: Encoding, is_direction: bool, values: Mapping[str, Values]
+) -> NDArray[Any]:
+    rows = values[name][:, :channels]
+    return encoding.encode(_as_normal_map(rows) if is_direction else rows)
 
 
-def _pixels(name: str, channels: int, encoding: Encoding, stored: Any, values: Mapping[str, Values]) -> NDArray[Any]:
-    return encoding.encode(stored(values[name])[:, :channels])
+def _as_normal_map(directions: Values) -> Values:
+    return unit(directions) * np.float32(0.5) + np.float32(0.5)
 
 
 def _model_with(inputs: set[str]) -> Element | None:
@@ -152,6 +164,8 @@ def _model_with(inputs: set[str]) -> Element | None:
 def _is_default(spread: Spread, port: Element) -> bool:
     if axis := _AXES.get(port.getDefaultGeomPropString()):
         return spread.is_always(axis)
+    if port.getName() == "normal":  # UsdPreviewSurface's
+        return spread.is_always(FLAT)
     words = port.getValueString().replace("false", "0").replace("true", "1") or "0"
     default = np.array(words.split(","), np.float32)
     return all(np.allclose(each[: len(default)], default, 1e-5, 1e-6) for each in spread)

@@ -38,6 +38,11 @@ def _mix(a: Any, b: Any, share: Any) -> Any:
     return a + (b - a) * share
 
 
+def _reflectance(ior: Any) -> Any:
+    """Straight on. It is never zero, so that it can be divided by."""
+    return (((ior - 1) / (ior + 1)) ** 2).clip(1e-6)
+
+
 def _blended(alpha: Values) -> dict[str, Any]:
     return {"alpha": alpha, "alpha_mode": _BLEND}
 
@@ -86,15 +91,22 @@ def _open_pbr(given: Any) -> dict[str, Any]:
     coat, (tint, volume) = _mix(1, given.coat_color, given.coat_weight), _interior(given, given.geometry_thin_walled)
     base = given.base_weight * given.base_color
     dielectric = _mix(_mix(base, given.subsurface_color, given.subsurface_weight), tint, given.transmission_weight)
+    albedo = _mix(dielectric, base * given.specular_weight, given.base_metalness)
+    # A coat darkens, roughens and dulls what lies under it, by the formulas of OpenPBR's specification.
+    coat_ior, ior = given.coat_ior.clip(1e-3), given.specular_ior.clip(1e-3)
+    trapped = (1 - (1 - _reflectance(coat_ior)) / coat_ior**2).clip(0, 0.999)
+    under = coat * _mix(1, (1 - trapped) / (1 - trapped * albedo.clip(0, 1)), given.coat_weight * given.coat_darkening)
+    roughened = np.minimum(given.specular_roughness**4 + 2 * given.coat_roughness**4, 1) ** 0.25
+    dulled = _reflectance(_mix(ior, np.maximum(ior / coat_ior, coat_ior / ior), given.coat_weight)) / _reflectance(ior)
     return {
-        "base_color": coat * _mix(dielectric, base * given.specular_weight, given.base_metalness),
+        "base_color": under * albedo,
         "metallic": given.base_metalness,
-        "roughness": given.specular_roughness,
+        "roughness": _mix(given.specular_roughness, roughened, given.coat_weight),
         "normal": given.geometry_normal,
         "emissive": coat * given.emission_luminance * given.emission_color,
         "ior": given.specular_ior,
         "specular": np.minimum(given.specular_weight, 1),
-        "specular_color": coat * given.specular_color * np.maximum(given.specular_weight, 1),
+        "specular_color": under * dulled * given.specular_color * np.maximum(given.specular_weight, 1),
         "transmission": given.transmission_weight,
         "dispersion": given.transmission_dispersion_scale * 20 / given.transmission_dispersion_abbe_number.clip(1),
         "clearcoat": given.coat_weight,
@@ -112,7 +124,6 @@ def _open_pbr(given: Any) -> dict[str, Any]:
 
 def _usd_preview(given: Any) -> dict[str, Any]:
     is_specular = given.useSpecularWorkflow != 0
-    facing_reflectance = (((given.ior - 1) / (given.ior + 1)) ** 2).clip(1e-4)
     return {
         "base_color": given.diffuseColor,
         "metallic": np.where(is_specular, 0, given.metallic),
@@ -121,7 +132,7 @@ def _usd_preview(given: Any) -> dict[str, Any]:
         "occlusion": given.occlusion,
         "emissive": given.emissiveColor,
         "ior": given.ior,
-        "specular_color": np.where(is_specular, given.specularColor / facing_reflectance, 1),
+        "specular_color": np.where(is_specular, given.specularColor / _reflectance(given.ior), 1),
         "clearcoat": given.clearcoat,
         "clearcoat_roughness": given.clearcoatRoughness,
         "clearcoat_normal": given.normal,
@@ -193,7 +204,8 @@ _OPEN_PBR = Model(
     | {"transmission_weight": 0, **_INTERIOR, "subsurface_weight": 0, "subsurface_color": (0.8,) * 3}
     | {"transmission_dispersion_scale": 0, "transmission_dispersion_abbe_number": 20}
     | {"fuzz_weight": 0, "fuzz_color": _WHITE, "fuzz_roughness": 0.5}
-    | {"coat_weight": 0, "coat_color": _WHITE, "coat_roughness": 0, "emission_luminance": 0, "emission_color": _WHITE}
+    | {"coat_weight": 0, "coat_color": _WHITE, "coat_roughness": 0, "coat_ior": 1.6, "coat_darkening": 1}
+    | {"emission_luminance": 0, "emission_color": _WHITE}
     | {"thin_film_weight": 0, "thin_film_thickness": 0.5, "thin_film_ior": 1.4}
     | {"geometry_opacity": 1, "geometry_thin_walled": 0, "geometry_normal": FLAT, "geometry_coat_normal": FLAT},
     _under("", base_diffuse_roughness=0, specular_roughness_anisotropy=0, subsurface_weight=0)
@@ -201,7 +213,7 @@ _OPEN_PBR = Model(
     | _under("specular_roughness_anisotropy", geometry_tangent=_ALONG_U)
     | _under("transmission_weight", transmission_scatter=0, transmission_scatter_anisotropy=0)
     | _under("subsurface_weight", subsurface_radius=0, subsurface_radius_scale=0, subsurface_scatter_anisotropy=0)
-    | _under("coat_weight", coat_roughness_anisotropy=0, coat_ior=1.5, coat_darkening=0)
+    | _under("coat_weight", coat_roughness_anisotropy=0, coat_ior=1.5)
     | _under("coat_roughness_anisotropy", geometry_coat_tangent=_ALONG_U),
 )
 _USD_PREVIEW = Model(
