@@ -7,7 +7,9 @@ from collections.abc import Container, Iterable
 from typing import Any, NoReturn
 
 from batchshade.errors import InputError
+from batchshade.stdlib.color.ocio import name_in_ocio
 from batchshade.stdlib.color.working_space import CHROMATICITIES
+from batchshade.textures import Textures
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,6 +32,11 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def textures_for(color_space: str, folders: Iterable[str]) -> Textures:
+    """On the command line, a lookup's "colorspace" option always converts to the working space."""
+    return Textures(search_paths=folders, working_space=name_in_ocio(color_space))
 
 
 def spell(name: str) -> str:

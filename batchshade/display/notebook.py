@@ -77,7 +77,7 @@ def _images(result: Result) -> Iterator[str]:
         if (type_.is_float_based or type_.base == "int") and type_.size <= 4 and isinstance(result[name], np.ndarray):
             values = result[name].reshape(*result.shape, -1)[::stride, ::stride].astype(np.float32)
             encoding = Encoding("uint8", type_.base == "color", type_.base == "normal")
-            yield _figure(Picture(displayed(values, encoding), [name]))
+            yield _figure(Picture(displayed(values, encoding, "Rec709"), [name]))
 
 
 def _figure(picture: Picture) -> str:

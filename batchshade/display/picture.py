@@ -13,6 +13,7 @@ from batchshade.assets.encoding import Encoding
 from batchshade.assets.images import save_image
 from batchshade.errors import InputError
 from batchshade.runtime.journal import Log
+from batchshade.stdlib.color.working_space import converted
 from batchshade.support.drafts import check_writable
 from batchshade.support.files import FilePath
 
@@ -51,8 +52,10 @@ def check_name(path: FilePath) -> None:
     check_writable([path])
 
 
-def displayed(values: NDArray[np.float32], encoding: Encoding) -> Pixels:
-    """One channel is grey, two are red and green, and a fourth is left out."""
+def displayed(values: NDArray[np.float32], encoding: Encoding, color_space: str) -> Pixels:
+    """One channel is grey, two are red and green, and a fourth is left out. Colours are in `color_space`."""
+    if encoding.is_color and values.shape[2] == 3:
+        values = converted(values, color_space, "Rec709")
     pixels = encoding.encode(values[..., :3])
     if pixels.shape[2] == 2:
         return np.pad(pixels, ((0, 0), (0, 0), (0, 1)))

@@ -66,14 +66,15 @@ class Preview:
 
     def draw(self) -> Picture:
         (width, height), panels, log = self._size, [], Log()
+        space = renderer.color_space if (renderer := self._options.get("renderer")) else "Rec709"
         if self._on_ball:
             result = self._shade(self._ball.batch, self._on_ball, log)
-            panels += [displayed(self._ball_of(result, name), SRGB) for name in self._on_ball]
+            panels += [displayed(self._ball_of(result, name), SRGB, space) for name in self._on_ball]
         if self._maps:
             result = self._shade(self._square, [each.output for each in self._maps], log)
             for each in self._maps:
                 values = result[each.output].reshape(height, width, -1).astype(np.float32, copy=False)
-                panels.append(displayed(values, each.encoding("uint8")))
+                panels.append(displayed(values, each.encoding("uint8"), space))
         return Picture(side_by_side(panels), self._on_ball + [each.name for each in self._maps], log)
 
     def _ball_of(self, result: Result, name: str) -> Any:

@@ -54,7 +54,7 @@ class _Job:
         outputs = list(_outputs(line, network))
         self.names = list(dict.fromkeys(name for name, _, _ in outputs))
         self.images = [
-            (name, Image(file, type_, self.grid, data_format))
+            (name, Image(file, type_, self.grid, data_format, options.texts["colorspace"]))
             for name, type_, file in outputs
             if file != _NO_FILE and "print" not in line
         ]

@@ -12,6 +12,7 @@ from batchshade.assets.images import FOR_DISPLAY, check_image, write_image
 from batchshade.cli.shade.grid import BAND_POINTS, Grid
 from batchshade.errors import InputError
 from batchshade.runtime.columns import shape_of
+from batchshade.stdlib.color.working_space import converted
 from batchshade.support.drafts import Draft
 from batchshade.types import Type
 
@@ -19,8 +20,9 @@ from batchshade.types import Type
 class Image:
     """A channel for each scalar of an output. What can be refused is refused here, before any shading."""
 
-    def __init__(self, file: str, type_: Type, grid: Grid, depth: str) -> None:
+    def __init__(self, file: str, type_: Type, grid: Grid, depth: str, color_space: str) -> None:
         self.file, self._grid = file, grid
+        self._color_space = color_space if type_.base == "color" and type_.size == 3 else "Rec709"
         # An EXR has no signed integers.
         wanted = depth or ("float" if type_.is_float_based or file.lower().endswith(".exr") else "int32")
         stored = check_image(file, type_.size, wanted)
@@ -42,7 +44,7 @@ class Image:
         if self._encoding.is_srgb:
             pixels, step = np.empty(values.shape, self._encoding.dtype), max(1, BAND_POINTS // self._grid.width)
             for rows in (slice(top, top + step) for top in range(0, len(values), step)):
-                pixels[rows, :, :3] = self._encoding.encode(values[rows, :, :3])
+                pixels[rows, :, :3] = self._encoding.encode(converted(values[rows, :, :3], self._color_space, "Rec709"))
                 pixels[rows, :, 3:] = Encoding(self._encoding.depth).encode(values[rows, :, 3:])
         elif self._encoding.dtype.kind == "f":
             pixels = values.astype(np.float32, copy=False)  # or an int would be taken for a fraction of its range

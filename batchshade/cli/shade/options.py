@@ -8,6 +8,7 @@ import re
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.errors import InputError, did_you_mean
 from batchshade.stdlib.call import Checks
+from batchshade.stdlib.color.working_space import xyz_matrices
 
 _SWITCHES = {
     "range_checking": True,
@@ -37,6 +38,7 @@ class Options:
             for setting in re.findall(r'(?:"[^"]*"|[^,])+', given.operands[0]):
                 name, _, value = setting.partition("=")
                 self._set(name.strip(), value.strip().strip('"'))
+        xyz_matrices(self.texts["colorspace"])  # an unknown name is refused now, whether or not a shader asks
 
     @property
     def checks(self) -> Checks:

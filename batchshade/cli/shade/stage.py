@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchshade.cli.parser import textures_for
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.grid import Grid
 from batchshade.cli.shade.options import Options
@@ -17,7 +18,6 @@ from batchshade.runtime.columns import Dual, shape_of
 from batchshade.runtime.named_values import Typed
 from batchshade.runtime.renderer import Renderer
 from batchshade.runtime.tracing import Hits, Rays
-from batchshade.textures import Textures
 from batchshade.types import COLOR, FLOAT, INT, STRING, VECTOR, Type
 
 _NEAR, _FAR, _FIELD_OF_VIEW = 0.1, 1000.0, 90.0
@@ -36,7 +36,7 @@ class Stage(Renderer):
                 "myspace": np.diag([1, 2, 1, 1]),
             },
             attributes=_attributes(grid),
-            textures=Textures(search_paths=options.folders("searchpath:texture")),
+            textures=textures_for(options.texts["colorspace"], options.folders("searchpath:texture")),
             color_space=options.texts["colorspace"],
             writable_folder=".",
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 
 from batchshade.cli.shade.flags import Given
 from batchshade.errors import InputError
@@ -31,7 +32,9 @@ def userdata_value(given: Given) -> tuple[Type, tuple[Scalar, ...]]:
     if type_ := _named_type(given):
         scalars = parse_scalars(type_, _words(text, type_), f"the userdata '{name}'")
         return type_.array(len(scalars) // type_.components) if type_.is_array else type_, scalars
-    for guess in (INT, FLOAT, VECTOR, MATRIX):
+    if re.fullmatch(r"\s*[-+]?[0-9]+\s*", text):  # one that is out of range is no float
+        return INT, parse_scalars(INT, [text.strip()], f"the userdata '{name}'")
+    for guess in (FLOAT, VECTOR, MATRIX):
         with contextlib.suppress(InputError):
             if len(words := _words(text, guess)) == guess.size:
                 return guess, parse_scalars(guess, words, name)

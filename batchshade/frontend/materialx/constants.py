@@ -1,4 +1,4 @@
-"""The values that a document spells out. They become parameters, and are converted from their units and colour spaces."""
+"""The values that a document spells out: as parameters, and converted from their units and colour spaces."""
 
 from __future__ import annotations
 

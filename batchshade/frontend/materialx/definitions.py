@@ -6,11 +6,8 @@ import copy
 import functools
 from typing import NamedTuple
 
-import MaterialX as mx
-
 from batchshade.errors import did_you_mean
-from batchshade.frontend.materialx.document import Document, Element
-from batchshade.frontend.materialx.repairs import repair
+from batchshade.frontend.materialx.document import Document, Element, standard_library
 from batchshade.frontend.materialx.values import SIZES
 
 _TARGETS = {"", "genosl"}
@@ -85,7 +82,7 @@ class Definitions:
 
     def _is_copy(self, implementation: Element) -> bool:
         """Some exporters write the library into each document, faults and all."""
-        original = self._library and self._library.root.getChild(implementation.getName())
+        original: Element = self._library and self._library.root.getChild(implementation.getName())
         return bool(original and original.getAttribute("nodedef") == implementation.getNodeDefString()) and (
             [each.getName() for each in original.getChildren()]
             == [each.getName() for each in implementation.getChildren()]
@@ -105,10 +102,7 @@ class Definitions:
 
 @functools.cache
 def standard_definitions() -> Definitions:
-    library = mx.createDocument()
-    mx.loadLibraries(mx.getDefaultDataLibraryFolders(), mx.getDefaultDataSearchPath(), library)
-    repair(library)
-    return Definitions(library)
+    return Definitions(standard_library())
 
 
 def _names(element: Element, name: str) -> list[str]:

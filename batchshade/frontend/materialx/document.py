@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import warnings
@@ -13,6 +14,7 @@ import MaterialX as mx
 
 from batchshade.errors import CompileError, Error, InputError, Location, did_you_mean
 from batchshade.frontend import dependencies
+from batchshade.frontend.materialx.repairs import repair
 from batchshade.support.files import FilePath, check_decoded
 
 MAX_INCLUDES = 256
@@ -23,6 +25,14 @@ Element = Any
 # An XML parser would refuse the bare <UDIM> that many documents have in their values.
 _TAG = re.compile(r"""<!--.*?-->|<(/?)([\w:]+)((?:"[^"]*"|'[^']*'|[^<>"'])*+)>""", re.DOTALL)
 _ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*("[^"]*"|'[^']*')""")
+
+
+@functools.cache
+def standard_library() -> Element:
+    library = mx.createDocument()
+    mx.loadLibraries(mx.getDefaultDataLibraryFolders(), mx.getDefaultDataSearchPath(), library)
+    repair(library)
+    return library
 
 
 class Document:

@@ -230,4 +230,4 @@ def _is_connected(port: Element) -> bool:
 
 
 def _is_model(node: Node) -> bool:
-    return node.element.getType() == "surfaceshader"
+    return node.type == "surfaceshader"

@@ -27,7 +27,7 @@ class _Sampler(NamedTuple):
 
 def image(node: Node) -> Outputs:
     file, layer = node.input("file"), node.input("layer")
-    sampler = _Sampler(*(node.input(name).code for name in ("uaddressmode", "vaddressmode", "filtertype")), layer.code)
+    sampler = _Sampler(*(node.input(name).code for name in ("uaddressmode", "vaddressmode", "filtertype", "layer")))
     name, about = file, _about(node, file)
     is_sure = bool(about.paths) and _has_layer(node, about, layer.text or "")
     frames = ", ".join([node.input(each).code for each in ("framerange", "frameoffset", "frameendaction")])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from batchshade.frontend.materialx import colors, constants, geometry, images
 from batchshade.frontend.materialx.definitions import Definitions, standard_definitions
 from batchshade.frontend.materialx.document import Element
 from batchshade.frontend.materialx.node import Node, Outputs, Place
-from batchshade.frontend.materialx.values import SIZES, identifier, literal
+from batchshade.frontend.materialx.values import SIZES, components, identifier, literal
 
 Implementation = Callable[[Node], Outputs]
 _BLUR_TAPS = 9  # along each side of the kernel
@@ -149,6 +150,11 @@ def _extract(node: Node) -> Outputs:
     return from_source(node)
 
 
+def _extreme_component(node: Node) -> Outputs:
+    function = node.definition.category.removesuffix("component")
+    return node.gives(functools.reduce(lambda a, b: f"{function}({a}, {b})", components(node.input("in"))))
+
+
 def _rotate(node: Node) -> Outputs:
     """The specification turns anticlockwise. MaterialX's code turns the other way, and its graphs count on that."""
     if not node.graph.document.has(node.element):
@@ -208,6 +214,7 @@ def _hair_roughness(node: Node) -> Outputs:
 _FUNCTIONS: dict[str, Implementation] = {
     **dict.fromkeys((*geometry.STANDARD, "geompropvalue", "geompropvalueuniform"), _geometric),
     **dict.fromkeys(("rotate2d", "rotate3d"), _rotate),
+    **dict.fromkeys(("mincomponent", "maxcomponent"), _extreme_component),
     "image": images.image,
     "hextiledimage": images.hextiledimage,
     "hextilednormalmap": images.hextilednormalmap,

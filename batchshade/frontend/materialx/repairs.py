@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from batchshade.frontend.materialx.document import Element
+import itertools
+from typing import TYPE_CHECKING
+
+from batchshade.frontend.materialx.values import SIZES
+
+if TYPE_CHECKING:
+    from batchshade.frontend.materialx.document import Element
 
 _WRAPS = {"uaddressmode": "uaddressmode", "vaddressmode": "vaddressmode"}
 _GLTF_IMAGE = _WRAPS | {"operationorder": "operationorder"}
@@ -32,6 +38,10 @@ def repair(library: Element) -> None:
     # The newer version differs only in lacking the output "rgba", which older documents read without naming a version.
     definitions["ND_UsdUVTexture"].setDefaultVersion(True)
     definitions["ND_UsdUVTexture_23"].setDefaultVersion(False)
+    # The specification has these, and the library of 1.39.5 does not.
+    for category, type_ in itertools.product(("mincomponent", "maxcomponent"), (t for t in SIZES if SIZES[t] > 1)):
+        if (name := f"ND_{category}_{type_}") not in definitions:
+            library.addNodeDef(name, "float", category).addInput("in", type_)
 
 
 def _connect_to_interface(node: Element, definition: Element) -> None:

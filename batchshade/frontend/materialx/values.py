@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from batchshade.frontend.materialx.document import Element
+if TYPE_CHECKING:
+    from batchshade.frontend.materialx.document import Element
 
 SIZES = {"boolean": 1, "integer": 1, "float": 1, "vector2": 2, "color3": 3, "vector3": 3, "color4": 4, "vector4": 4}
 CLOSURES = ("BSDF", "EDF", "VDF", "volumeshader", "lightshader", "material")

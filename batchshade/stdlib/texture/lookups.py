@@ -99,6 +99,9 @@ def _look_up(
         return _with_tiles_loaded(address, error, filtered, options.missing(size)[:count])
 
     is_supplied, rgba = supplied or (Bool.of(False), [])
+    for option, is_changed in options.changes().items() if supplied else ():
+        text = f'the glue supplies the texture "%s", so the option "{option}" is ignored'
+        call.fault(is_supplied & is_changed, text, name, kind="warning")
     channels, error = cond(is_supplied, lambda: ([*rgba[:size], rgba[3]][:count], Str.of("")), stored)
     result.set(assemble(result.type, channels[:size]))
     if "alpha" in options.outputs:

@@ -27,6 +27,13 @@ _TYPES = {axis + name: type_ for name, type_ in _FOR_EACH_AXIS.items() for axis 
     "alpha": FLOAT,
     "errormessage": STRING,
 }
+_DEFAULTS: dict[str, Any] = {
+    **dict.fromkeys(("swidth", "twidth"), 1),
+    **dict.fromkeys(("sblur", "tblur", "firstchannel", "subimage"), 0),
+    **dict.fromkeys(("swrap", "twrap"), "default"),
+    **dict.fromkeys(("subimagename", "colorspace"), ""),
+    "interp": "smartcubic",
+}
 
 
 class Options:
@@ -74,6 +81,10 @@ class Options:
         names = ("subimage", "subimagename", "firstchannel", "swrap", "twrap", "rwrap", "colorspace")
         pairs = zip(names, Choice(), strict=True)
         return Choice(*((Str if isinstance(d, str) else Int).of(self._values.get(name, d)) for name, d in pairs))
+
+    def changes(self) -> dict[str, Bool]:
+        """For each option that steers the filtering or chooses the texels, whether it differs from its default."""
+        return {name: self._values[name] != default for name, default in _DEFAULTS.items() if name in self._values}
 
     @property
     def expects_missing(self) -> bool:
