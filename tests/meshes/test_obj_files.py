@@ -86,6 +86,16 @@ def test_a_concave_face_keeps_its_area_whichever_corner_comes_first(axis, order)
     assert abs(np.cross(b - a, c - a)).reshape(8, -1).sum(axis=1).tolist() == [2 * 5] * 8
 
 
+def test_names_with_a_hash_and_several_groups_on_a_line(any_block_size):
+    (part,) = read(SQUARE + "o Box#2 # a comment\ng left  arm #another\nusemtl Material #25\nf 1 2 3#4")
+    assert (part.names, part.material) == (("left arm", "left", "arm", "Box#2"), "Material #25")
+
+
+def test_a_colour_may_follow_a_position(any_block_size):
+    (part,) = read("v 0 0 0 1\nv 1 0 0 0.5 0.25 0\nv 0 1 0\nf 1 2 3")
+    assert part.mesh.primvars["color_0"].tolist() == [[[1, 1, 1], [0.5, 0.25, 0], [1, 1, 1]]]
+
+
 def test_another_encoding_and_a_pipe_are_refused():
     with pytest.raises(bs.InputError, match="it is UTF-16"):
         read(OBJ, "utf-16")

@@ -36,7 +36,7 @@ class _Reader:
         self.cameras, self.lights = list[Camera](), list[str]()
 
     def parts(self, top: Any, depth: int) -> list[Part]:
-        """`depth` counts the point instancers of which this is a prototype. Those are often kept in an `over`."""
+        """In the space of `top`, which is a prototype of `depth` point instancers. Those are often in an `over`."""
         parts, triangles = list[Part](), 0
         for prim, walk in self._stage.prims(top, Usd.PrimIsActive if depth else Usd.PrimDefaultPredicate):
             if self._is_hidden(prim) or prim.IsA(UsdShade.NodeGraph):
@@ -44,7 +44,7 @@ class _Reader:
                 continue
             if prim.IsA(UsdGeom.PointInstancer):
                 walk.PruneChildren()
-            for part in self._own_parts(prim, depth):
+            for part in self._own_parts(prim, top, depth):
                 parts.append(part)
                 check_triangles("it", triangles := triangles + len(part.mesh.faces))
                 check_instances("it", len(parts))
@@ -56,30 +56,30 @@ class _Reader:
         is_invisible = shown.GetVisibilityAttr().Get(self._stage.time) == UsdGeom.Tokens.invisible
         return (is_invisible or shown.GetPurposeAttr().Get() in _UNRENDERED) and not prim.IsA(UsdGeom.Camera)
 
-    def _own_parts(self, prim: Any, depth: int) -> Iterator[Part]:
+    def _own_parts(self, prim: Any, top: Any, depth: int) -> Iterator[Part]:
         if prim.IsA(UsdGeom.Mesh) or prim.GetTypeName() in SHAPES:
-            yield from self._mesh_parts(prim)
+            yield from self._mesh_parts(prim, top)
         elif prim.IsA(UsdGeom.PointInstancer):
-            yield from self._instances(prim, depth)
+            yield from self._instances(prim, top, depth)
         elif prim.IsA(UsdGeom.Camera) and not depth:
-            self.cameras.append(self._camera(prim))
+            self.cameras.append(self._camera(prim, top))
         elif prim.HasAPI("LightAPI"):
             self.lights.append(prim.GetName())
         elif prim.IsA(UsdGeom.Gprim) or prim.GetTypeName() in ("Skeleton", "BlendShape"):
             self._stage.warn(f"its prims of the type {prim.GetTypeName()} are left out")
 
-    def _place(self, prim: Any) -> NDArray[np.float64]:
-        matrix = np.array(self._transforms.GetLocalToWorldTransform(prim))
+    def _place(self, prim: Any, top: Any) -> NDArray[np.float64]:
+        matrix = np.array(self._transforms.ComputeRelativeTransform(prim, top)[0])
         check_numbers(f"the transform of {prim.GetPath()}", matrix)
         return matrix
 
-    def _mesh_parts(self, prim: Any) -> Iterator[Part]:
+    def _mesh_parts(self, prim: Any, top: Any) -> Iterator[Part]:
         self._stage.step()
         primvars = UsdGeom.PrimvarsAPI(prim).FindPrimvarsWithInheritance()
         if (key := (original(prim), *(original(each.GetAttr().GetPrim()) for each in primvars))) not in self._pieces:
             self._pieces[key] = list(self._split(prim, Triangles(self._stage, prim, primvars)))
         paths = prim.GetPath().GetPrefixes()[::-1]
-        names, matrix = (*(each.name for each in paths), *map(str, paths)), self._place(prim)
+        names, matrix = (*(each.name for each in paths), *map(str, paths)), self._place(prim, top)
         for subset, mesh in self._pieces[key]:
             material = self._material(prim.GetChild(subset) if subset else prim)
             bare = Location(self._stage.file) if mesh.uvs is None else None
@@ -106,7 +106,7 @@ class _Reader:
             self._stage.warn(f"it binds the material {targets[-1]}, which it does not have")
         return name
 
-    def _instances(self, prim: Any, depth: int) -> Iterator[Part]:
+    def _instances(self, prim: Any, top: Any, depth: int) -> Iterator[Part]:
         instancer, time, path = UsdGeom.PointInstancer(prim), self._stage.time, prim.GetPath()
         if depth == _DEEPEST_INSTANCERS:
             raise InputError(f"{path}: point instancers nest more than {_DEEPEST_INSTANCERS} deep, or hold themselves")
@@ -118,23 +118,29 @@ class _Reader:
             raise InputError(f"{path}: its positions, orientations, scales, protoIndices and prototypes do not agree")
         if any(each.GetInterpolation() != "constant" for each in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithValues()):
             self._stage.warn(f"{path}: the primvars of each instance are left out")
-        matrices, is_shown = np.array(given) @ self._place(prim), np.array(instancer.ComputeMaskAtTime(time) or True)
+        matrices, is_shown = (
+            np.array(given) @ self._place(prim, top),
+            np.array(instancer.ComputeMaskAtTime(time) or True),
+        )
         check_numbers(f"the transforms of {path}", matrices)
         for number, target in enumerate(instancer.GetPrototypesRel().GetTargets()):
             if not len(own := matrices[(np.asarray(indices) == number) & is_shown]):
                 continue
             if not (prototype := self._stage.usd.GetPrimAtPath(target)):
                 raise InputError(f"{path}: its prototype {target} does not exist")
-            from_world = np.linalg.pinv(self._place(prototype))
             for part in self.parts(prototype, depth + 1):
                 self._stage.step()
                 part = part._replace(names=(*part.names, path.name, str(path)))
-                yield from (part._replace(transform=matrix) for matrix in part.transform @ from_world @ own)
+                yield from (part._replace(transform=matrix) for matrix in part.transform @ own)
 
-    def _camera(self, prim: Any) -> Camera:
+    def _camera(self, prim: Any, top: Any) -> Camera:
         lens = UsdGeom.Camera(prim).GetCamera(self._stage.time)
         is_perspective = lens.projection == lens.Perspective
         scale = 1 / (lens.focalLength or np.inf) if is_perspective else lens.APERTURE_UNIT
         return Camera(
-            prim.GetName(), self._place(prim), is_perspective, lens.verticalAperture * scale, lens.aspectRatio or None
+            prim.GetName(),
+            self._place(prim, top),
+            is_perspective,
+            lens.verticalAperture * scale,
+            lens.aspectRatio or None,
         )
