@@ -69,9 +69,9 @@ def test_a_gltf_texture_is_scaled_then_turned_then_moved(engine):
 
 def test_what_a_gltf_material_lacks_is_named():
     file = Gltf(materials=[{"name": "wax", "extensions": {"KHR_materials_diffuse_transmission": {}}}]).write()
-    with pytest.warns(UserWarning, match="a.gltf: the material 'wax': the extension KHR_materials_diffuse_trans"):
+    with pytest.warns(UserWarning, match=r"a\.gltf: the material 'wax': the extension KHR_materials_diffuse_trans"):
         assert bs.load(file).name == "wax"
-    with pytest.raises(bs.InputError, match="'a.gltf' has no material 'wux'; did you mean 'wax'"):
+    with pytest.raises(bs.InputError, match=r"'a\.gltf' has no material 'wux'; did you mean 'wax'"):
         bs.load("a.gltf#wux")
     with pytest.raises(bs.InputError, match="it requires KHR_texture_basisu"):
         bs.load(Gltf(materials=[{}], extensionsRequired=["KHR_texture_basisu"]).write())
@@ -84,7 +84,8 @@ def test_a_usd_preview_surface_from_a_package(usd_in_process, engine, space, col
     Path("maps").mkdir()
     write_png("maps/a.png", QUADRANTS)
     write_usd(PREVIEW.replace('"repeat"', f'"repeat"\ntoken inputs:sourceColorSpace = "{space}"'))
-    assert UsdUtils.CreateNewUsdzPackage("a.usda", package := f"{space} {engine}.usdz")
+    package = f"{space} {engine}.usdz"
+    assert UsdUtils.CreateNewUsdzPackage("a.usda", package)
     Path("maps/a.png").unlink()
     material = bs.load(package, material="/look")
     check(inputs_at(material, engine, 0.25, 0.75), diffuseColor=color, roughness=0.25, opacity=1)
@@ -137,7 +138,10 @@ def test_a_network_of_osl_shaders_is_a_group(usd_in_process, engine):
         (PREVIEW.replace("uvs.outputs:result", "image.outputs:r"), "form a cycle"),
         (PREVIEW.replace("outputs:a>", "outputs:alpha>"), "/look/graph/image has no output 'alpha'"),
         (PREVIEW.replace("token outputs:surface", "token outputs:ri:surface"), "OSL surface, only ri:surface"),
-        (PREVIEW.replace('"UsdPreviewSurface"', '"run.py"'), "'run.py' is not an OSL shader"),
+        (
+            PREVIEW.replace('"UsdPrimvarReader_float2"', '"run.py"').replace('"UsdPreviewSurface"', '"run.py"'),
+            "'run.py' is not an OSL shader",
+        ),
     ],
     ids=lambda each: each[-16:],
 )

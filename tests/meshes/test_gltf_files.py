@@ -98,7 +98,7 @@ def test_a_part_is_chosen_by_its_material_and_missing_colours_are_white():
 def test_lines_are_reported():
     file = Gltf()
     file.members["meshes"][0]["primitives"].append(file.primitive | {"mode": 1})
-    with pytest.warns(UserWarning, match="a.gltf: its points and lines are left out"):
+    with pytest.warns(UserWarning, match=r"a\.gltf: its points and lines are left out"):
         assert len(mesh_of(file).faces) == 2
 
 
@@ -129,5 +129,5 @@ def test_a_fault_is_named_with_its_file(old, new, message):
 
 def test_a_glb_that_was_cut_short_says_so():
     Path("a.glb").write_bytes(glb(json.dumps(GLTF))[:-9])
-    with pytest.raises(bs.InputError, match="'a.glb': it is cut short"):
+    with pytest.raises(bs.InputError, match=r"'a\.glb': it is cut short"):
         load_mesh("a.glb")

@@ -103,5 +103,5 @@ def test_the_end_of_that_process_is_an_error(monkeypatch):
     Path("dies").write_text(f"#!{sys.executable}\nimport os; os._exit(11)")
     Path("dies").chmod(0o700)
     monkeypatch.setattr(usd, "get_executable", lambda: "./dies")
-    with pytest.raises(bs.InputError, match="'a.usda': it, or a file that it uses, is damaged: .* status 11"):
+    with pytest.raises(bs.InputError, match=r"'a\.usda': it, or a file that it uses, is damaged: .* status 11"):
         bs.Asset(write_usd("")).mesh()

@@ -40,6 +40,6 @@ def _material(stage: Stage, prim: Any) -> Material:
             if is_materialx(surface):
                 return MaterialXWriter(stage, prim).network(surface, terminal(f"{context}displacement"))
             return osl_network(stage, surface, terminal(f"{context}displacement"))
-    others = [each.GetBaseName() for each in UsdShade.Material(prim).GetOutputs() if each.HasConnectedSource()]
+    others = [each.GetBaseName() for each in UsdShade.Material(prim).GetOutputs() if each.GetAttr().GetConnections()]
     only = f", only {', '.join(others)}" if others else ""
     raise InputError(f"it has no UsdPreviewSurface, MaterialX or OSL surface{only}")
