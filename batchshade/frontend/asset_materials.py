@@ -20,9 +20,9 @@ Finder = Callable[[str, Sequence[str]], Program]
 def compiled(file: str, materials: Materials, name: str, folders: Sequence[str], find: Finder) -> Program | Network:
     """With no name it is the first, as for a MaterialX document."""
     name = _chosen(file, list(materials), name)
-    material = materials[name]()
+    material, beside = materials[name](), [os.path.dirname(file) or ".", *folders]
     if isinstance(material, MaterialXFile):
-        return find(f"{material.file}#{material.name}", folders)
+        return find(f"{material.file}#{material.name}", beside)
     for message in material.warnings:
         warnings.warn(f"{file}: the material '{name}': {message}", stacklevel=1)
     if not isinstance(material, OslNetwork):
@@ -32,7 +32,7 @@ def compiled(file: str, materials: Materials, name: str, folders: Sequence[str],
         label = f"{file}#{name.replace('/', '.').replace(os.sep, '.')} (as MaterialX)"
         return materialx.load(label, "", folders, text=material.text)
     try:
-        return _network(name, material, [os.path.dirname(file), *folders], find)
+        return _network(name, material, beside, find)
     except InputError as error:
         raise InputError(f"cannot load the material '{name}' of '{file}': {error}") from None
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import MaterialX as mx
 
+from batchshade.assets.usd.paths import found_beside
 from batchshade.errors import InputError
 from batchshade.support.files import read_text
 
 _MAX_INCLUDES = 256
 
 
-def read_document(path: str) -> Any:
+def read_document(path: str, root_layer: str) -> Any:
     """With its includes, and with the names of its files made absolute."""
     count = 0
 
@@ -22,7 +22,7 @@ def read_document(path: str) -> Any:
         if (count := count + 1) > _MAX_INCLUDES:
             raise InputError(f"'{path}' includes files more than {_MAX_INCLUDES} times")
         options = mx.XmlReadOptions()
-        options.readXIncludeFunction = lambda library, name, *_: read(library, _beside(file, name.asString()))
+        options.readXIncludeFunction = lambda library, name, *_: read(library, found_beside(name.asString(), file))
         try:
             mx.readFromXmlString(into, read_text(file), readOptions=options)
         except InputError:
@@ -32,7 +32,7 @@ def read_document(path: str) -> Any:
         elements = list(into.traverseTree())
         for each in elements:
             if isinstance(each, mx.Input) and each.getType() == "filename" and each.getValueString():
-                each.setValueString(_beside(file, each.getResolvedValueString()))
+                each.setValueString(found_beside(each.getResolvedValueString(), file, root_layer))
         for each in elements:
             each.removeAttribute("fileprefix")
 
@@ -41,8 +41,4 @@ def read_document(path: str) -> Any:
 
 
 def material_nodes(path: str) -> list[str]:
-    return [node.getName() for node in read_document(path).getMaterialNodes()]
-
-
-def _beside(file: str, name: str) -> str:
-    return os.path.join(os.path.dirname(file), name.replace("\\", "/"))
+    return [node.getName() for node in read_document(path, path).getMaterialNodes()]

@@ -11,7 +11,8 @@ from pxr import Usd
 from batchshade.assets.contents import MaterialXFile, MaterialXText
 from batchshade.assets.material_graph import LINEAR, RAW, SRGB, Graph, Link, Value
 from batchshade.assets.usd.documents import read_document
-from batchshade.assets.usd.ports import MAX_DEPTH, Source, first_file, inputs_of, value_of
+from batchshade.assets.usd.paths import first_file
+from batchshade.assets.usd.ports import MAX_DEPTH, Source, inputs_of, value_of
 from batchshade.assets.usd.stage import DOCUMENT, NODE, Stage
 from batchshade.errors import InputError, did_you_mean
 
@@ -71,7 +72,7 @@ class MaterialXWriter:
         prims = [prim for prim, _ in self._stage.prims(self._material, Usd.PrimIsActive)]
         if not (edited := [each for each in prims if any(inputs_of(self._stage, each))]):
             return MaterialXFile(file, name)
-        self._graph.document = document = read_document(file)
+        self._graph.document = document = read_document(file, self._stage.file)
         document.setDataLibrary(_library())
         for other in document.getMaterialNodes():
             if other.getName() != name:

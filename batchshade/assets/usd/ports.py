@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import glob
-import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from pxr import Sdf, UsdShade
 
+from batchshade.assets.usd.paths import found_beside
 from batchshade.assets.usd.stage import Stage
 from batchshade.errors import InputError
 
@@ -66,9 +65,4 @@ def _path(stage: Stage, attribute: Any, asset: Any) -> str:
     anchor = layer.realPath
     if anchor.lower().endswith(".usdz"):
         anchor = f"{anchor}[layer]"
-    return os.path.normpath(os.path.join(os.path.dirname(stage.on_disk(anchor)), asset.path.replace("\\", "/")))
-
-
-def first_file(path: str) -> str | None:
-    """The image itself, or one of its set of UDIMs."""
-    return min(filter(os.path.isfile, glob.glob(glob.escape(path).replace("<UDIM>", "[0-9]" * 4))), default=None)
+    return found_beside(asset.path, stage.on_disk(anchor), stage.file)

@@ -32,6 +32,7 @@ class Stage:
         self._layers: dict[str, Any] = {}
         self._packages: dict[str, Path] = {}
         self._bytes = 0
+        self.last_prim: Any = None  # to blame for a fault that nothing foresaw
 
     def open(self) -> None:
         self._diagnostics = UsdUtils.CoalescingDiagnosticDelegate()  # or they would be printed
@@ -60,6 +61,7 @@ class Stage:
                 raise InputError(f"it has more prims than the limit of {MAX_PRIMS:,}")
             if not count % 256:
                 self.step()
+            self.last_prim = prim
             yield prim, walk
 
     def material_prims(self) -> dict[str, Any]:

@@ -27,7 +27,8 @@ def answer(job: str, file: str, cache: str, allow: Callable[[float], None] = id)
     except Tf.ErrorException as error:
         found = InputError(f"cannot load '{file}': {causes(error)}")
     except Exception as error:  # a damaged file can put a value of any type anywhere
-        found = InputError(f"cannot load '{file}': it is damaged ({type(error).__name__}: {error!s:.200})")
+        place = f" at or after {stage.last_prim.GetPath()}" if stage.last_prim else ""
+        found = InputError(f"cannot load '{file}': it is damaged{place} ({type(error).__name__}: {error!s:.200})")
     return found, list(stage.files), list(stage.warnings)
 
 
