@@ -92,6 +92,14 @@ _NEEDED = {
 }
 
 
+def is_switched_on(name: str, spreads: Mapping[str, Spread]) -> bool:
+    """A coat's roughness, say, has no effect where there is no coat."""
+    if name in ("alpha_mode", "alpha_cutoff"):
+        return not spreads["alpha"].is_always(1)
+    gates = _NEEDED.get(PROPERTIES[name].section, ())
+    return all(gate in spreads and spreads[gate].most.max() > _NOISE * (gate != "thickness") for gate in gates)
+
+
 class GlbMaterial:
     """A property that varies is a texture, which holds its values divided by `scales[name]`. Any other is a factor.
 
@@ -114,8 +122,7 @@ class GlbMaterial:
     def _matters(self, name: str, each: Property) -> bool:
         if name not in self._spreads or self._spreads[name].is_always(each.default, exactly=each.section == "volume"):
             return False
-        gates = (self._spreads.get(gate) for gate in _NEEDED.get(each.section, ()))
-        return all(gate and gate.most.max() > 0 for gate in gates) and (name, self._alpha_mode) != ("alpha", "OPAQUE")
+        return is_switched_on(name, self._spreads) and (name, self._alpha_mode) != ("alpha", "OPAQUE")
 
     def losses(self) -> Iterator[str]:
         for name, each in self._kept.items():

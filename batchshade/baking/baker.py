@@ -99,7 +99,7 @@ def bake(
         refuse_overwriting(path, source, mesh)
         destination = _asset(kind, path, name, group, format, depth, renderer.color_space)
     else:
-        destination = ImageFolder(path, name, _maps(group, outputs, data), format, depth, normals)
+        destination = ImageFolder(path, name, _maps(group, outputs, data), format, depth, normals, renderer.color_space)
 
     udims, own = None if udims is None else _udims(udims), own_asset(source, mesh, needs_mesh=kind == "glb")
     model = model_with(*own, part) if own else model_of(mesh, part)

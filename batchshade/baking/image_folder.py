@@ -9,23 +9,31 @@ from pathlib import Path
 
 import numpy as np
 
-from batchshade.assets.images import ImageWriter
 from batchshade.baking.bands import LOST
 from batchshade.baking.destination import Layout, Written
+from batchshade.baking.map_writer import MapWriter
 from batchshade.baking.maps import Map
 from batchshade.baking.mip_maps import TextureWriter
 from batchshade.support.drafts import Draft, replacing
 from batchshade.tiles import Tile
 
 
-def writer_for(draft: Draft) -> type[ImageWriter]:
-    return TextureWriter if draft.name.endswith(".tx") else ImageWriter
+def writer_for(draft: Draft) -> type[MapWriter]:
+    return TextureWriter if draft.name.endswith(".tx") else MapWriter
 
 
 class ImageFolder:
     def __init__(
-        self, folder: Path, name: str, maps: Sequence[Map], format: str, depth: str, normals: str | None
+        self,
+        folder: Path,
+        name: str,
+        maps: Sequence[Map],
+        format: str,
+        depth: str,
+        normals: str | None,
+        color_space: str,
     ) -> None:
+        self._color_space = color_space
         self._folder, self._name, self._format, self.scratch = folder, name, format, folder / f".{name}.tiles"
         self.encodings = {each: each.encoding(depth) for each in maps}
         self.in_rec709 = [each for each in maps if self.encodings[each].is_srgb and each.channels == 3]
@@ -44,7 +52,9 @@ class ImageFolder:
             for start in range(0, len(drafts), len(maps)):
                 with contextlib.ExitStack() as stack:
                     writers = {
-                        each.name: stack.enter_context(writer_for(draft)(draft, layout.size, each.channels, maps[each]))
+                        each.name: stack.enter_context(
+                            writer_for(draft)(draft, layout.size, each.channels, maps[each], self._color_space)
+                        )
                         for each, draft in zip(maps, drafts[start:], strict=False)
                     }
                     for tile in islice(arriving, layout.bands):

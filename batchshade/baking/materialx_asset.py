@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 
 from batchshade.api import Group
 from batchshade.assets.encoding import Encoding
-from batchshade.assets.glb_material import FLAT, Spread, Values
+from batchshade.assets.glb_material import FLAT, Spread, Values, is_switched_on
 from batchshade.assets.vectors import unit
 from batchshade.baking.destination import Layout, Written
 from batchshade.baking.maps import Map
 from batchshade.baking.material_asset import Image, MaterialAsset
 from batchshade.baking.shading_models import Translation
+from batchshade.errors import InputError
 from batchshade.support.drafts import replacing
 from batchshade.support.extras import needs_extra
 from batchshade.tiles import Tile
@@ -40,6 +42,10 @@ class MaterialxAsset(MaterialAsset):
     def __init__(
         self, path: Path, name: str, group: Group, maps: Sequence[Map], format: str, depth: str, color_space: str
     ) -> None:
+        if not path.name.isprintable() or set(path.name) & set("\\<>"):
+            raise InputError(
+                f"cannot write {str(path)!r}: a MaterialX document cannot name images that start like that"
+            )
         own = _model_with({each.name for each in maps if each.is_material_input})
         super().__init__(path, group, maps, None if own else Translation(maps), color_space)
         self._model = own or standard_definitions().root.getNodeDef("ND_gltf_pbr_surfaceshader")
@@ -49,6 +55,8 @@ class MaterialxAsset(MaterialAsset):
 
     def write(self, tiles: Iterable[Tile], layout: Layout) -> Written:
         spreads, self._layout, self._images = self.survey(tiles, layout), layout, dict[str, Image]()
+        if self._translation:
+            spreads = {name: spread for name, spread in spreads.items() if is_switched_on(name, spreads)}
         text, again = self._document(spreads), iter(tiles)
         files = {name: [self._file(name, udim) for udim in layout.squares] for name in self._images}
         paths = [path for square in zip(*files.values(), strict=True) for path in square]
@@ -67,7 +75,7 @@ class MaterialxAsset(MaterialAsset):
     def _document(self, spreads: Mapping[str, Spread]) -> str:
         self._root = root = mx.createDocument()
         root.setColorSpace("lin_rec709")
-        material = root.addNode("surfacematerial", root.createValidChildName(self._name), "material")
+        material = self._node("surfacematerial", re.sub(r"\W|^(?=\d)", "_", self._name, flags=re.ASCII), "material")
         surface = self._node(self._model.getNodeString(), "surface", "surfaceshader")
         _set(material, "surfaceshader", "surfaceshader", surface)
         for port in self._model.getActiveInputs():

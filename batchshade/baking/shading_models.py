@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchshade.assets.glb_material import ALPHA_MODES, FLAT, PROPERTIES, Values
+from batchshade.assets.glb_material import ALPHA_MODES, DIRECTIONS, FLAT, PROPERTIES, Values
+from batchshade.assets.vectors import unit
 from batchshade.baking.maps import Map
 
 _OPAQUE, _MASK, _BLEND = range(len(ALPHA_MODES))
@@ -242,7 +243,13 @@ class Translation:
 
     def as_gltf(self, values: Mapping[Map, Values], solid: float) -> dict[str, Values]:
         given = SimpleNamespace(solid=solid, **self._inputs(values))
-        return {name: _rows(value) for name, value in ({"alpha_cutoff": 0.5} | self._model.as_gltf(given)).items()}
+        properties = {
+            name: _rows(value) for name, value in ({"alpha_cutoff": 0.5} | self._model.as_gltf(given)).items()
+        }
+        for name in properties.keys() & DIRECTIONS:
+            directions = unit(properties[name])
+            properties[name] = np.where(directions.any(axis=1, keepdims=True), directions, _rows(FLAT))
+        return properties
 
     def lost(self, values: Mapping[Map, Values]) -> set[str]:
         """The maps that would have made a difference at these texels."""
@@ -258,7 +265,11 @@ class Translation:
 
     def _inputs(self, values: Mapping[Map, Values]) -> dict[str, Values]:
         inputs = {name: _rows(default) for name, default in self._model.defaults.items()}
-        given = {self.inputs[each]: rows for each, rows in values.items() if each in self.inputs}
+        given = {
+            self.inputs[each]: 2 * rows - 1 if each.is_color and self.is_direction(each) else rows  # as in a normal map
+            for each, rows in values.items()
+            if each in self.inputs
+        }
         for weight in ("emission", "emission_luminance"):
             if weight in inputs and "emission_color" in given:
                 inputs[weight] = _rows(1)  # a shader that gives only the colour means it to glow
@@ -276,10 +287,9 @@ def _matched(model: Model, maps: Iterable[Map]) -> dict[Map, str]:
     for each in maps:
         plain = _plain(each.name)
         name = known.get(plain) or known.get(re.sub("^out|out$", "", plain))
-        if name and name not in matches.values() and each.channels in (1, 3):
-            is_direction = model.defaults.get(name) is FLAT
-            if each.channels == 3 or not is_direction:
-                matches[each] = name
+        sizes = (3,) if model.defaults.get(name or "") is FLAT else (1, 3)
+        if name and name not in matches.values() and each.channels in sizes:
+            matches[each] = name
     return matches
 
 

@@ -15,8 +15,9 @@ UDIMS_ACROSS, UDIMS_UP = 10, 100
 # A triangle may overhang a square by this much without counting as in the next.
 _OVERHANG = 1e-3
 _SAMPLES_A_SIDE = 64
-# How many squares along each axis a repeating triangle is drawn from: the most that keeps the copies few enough.
-_REACHES, _SPARE_COPIES = (256, 16, 4, 2), 1 << 18
+# A triangle that repeats is drawn from at most n by n squares, or as many in a row. The first n that keeps the copies
+# few enough is used.
+_REACHES, _SPARE_COPIES = (16, 4, 2), 1 << 14
 
 
 def udims_of(uvs: NDArray[Any]) -> list[int]:
@@ -59,7 +60,7 @@ def folded(uvs: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     squares = _squares(uvs)
     low, spans = squares[:, :2], squares[:, 2:] - squares[:, :2] + 1
     for reach in _REACHES:
-        sides = np.minimum(spans, reach)
+        sides = np.minimum(spans, reach**2 // np.minimum(spans[:, ::-1], reach))
         if (counts := sides[:, 0] * sides[:, 1]).sum() <= 4 * len(uvs) + _SPARE_COPIES:
             break
     triangles = np.arange(len(uvs)).repeat(counts)

@@ -12,6 +12,7 @@ from shading import shader
 
 import batchshade as bs
 from batchshade.assets.images import open_image
+from batchshade.assets.mesh_files import load_mesh
 from batchshade.cli import main
 
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)], float)
@@ -37,7 +38,8 @@ def material(model, name="look", **inputs):
         type_ = {tuple: "color3", float: "float", int: "integer"}[type(value)]
         return f'<input name="{key}" type="{type_}" value="{str(value).strip("()")}" />'
 
-    return f"""<{model} name="{name}_surface" type="surfaceshader">{"".join(map(port, inputs, inputs.values()))}</{model}>
+    ports = "".join(map(port, inputs, inputs.values()))
+    return f"""<{model} name="{name}_surface" type="surfaceshader">{ports}</{model}>
     <surfacematerial name="{name}" type="material">
     <input name="surfaceshader" type="surfaceshader" nodename="{name}_surface" /></surfacematerial>"""
 
@@ -148,14 +150,39 @@ def test_a_usd_cutout_is_a_mask(engine):
 
 
 def test_a_shaders_outputs_are_matched_by_name(engine):
-    outputs = "output color Albedo = 0, output float AO = 0, output color emission = 0, output normal normal_out = 0"
-    body = "Albedo = 0.5; AO = v; emission = 8 * u; normal_out = N; height = u;"
+    outputs = "output color Albedo = 0, output float AO = 0, output color emissive = 0, output normal normal_out = 0"
+    body = "Albedo = 0.5; AO = v; emissive = 8 * u; normal_out = N; height = u;"
     glb, (lost,) = glb_of(shader(body, f"{outputs}, output float height = 0"), engine=engine)
     assert glb.core == {"baseColorFactor": [0.5, 0.5, 0.5, 1], "metallicFactor": 0} and "'height'" in lost
     assert "normalTexture" not in glb.material
     assert glb.material["extensions"]["KHR_materials_emissive_strength"] == {"emissiveStrength": 7}
     close(glb.texture(glb.material["emissiveTexture"])[..., 0], srgb(8 * U / 7))
     close(glb.texture(glb.material["occlusionTexture"])[..., 0], V)
+
+
+def test_a_shader_becomes_a_gltf_pbr_in_a_document(engine):
+    source = shader(
+        "roughness = u; normal_map = color(0.8, 0.5, 0.9);", "output float roughness = 0, output color normal_map = 0"
+    )
+    (file,) = bs.bake(source, "out.mtlx", 4, engine=engine, name="3 walls").files["mtlx"]
+    maps = bs.bake(f"{file}#_3_walls", "maps", 4, format="exr").files
+    assert set(maps) == {"metallic", "roughness", "normal"}
+    close(read_image(maps["normal"][0]), (0.6, 0, 0.8))
+
+
+def test_a_usd_meshs_units_and_up_axis_become_gltfs():
+    pytest.importorskip("pxr")
+    Path("a.usda").write_text("""#usda 1.0
+    (upAxis = "Z"; metersPerUnit = 0.01)
+    def Mesh "spike" {
+        point3f[] points = [(0, 0, 0), (100, 0, 0), (0, 0, 300)]
+        int[] faceVertexCounts = [3]
+        int[] faceVertexIndices = [0, 1, 2]
+        uniform token subdivisionScheme = "none"
+        texCoord2f[] primvars:st = [(0, 0), (1, 0), (0, 1)] (interpolation = "vertex")
+    }""")
+    glb_of(shader("Cout = u;", "output color Cout = 0"), "a.usda")
+    close(load_mesh("out.glb").vertices, [(0, 0, 0), (1, 0, 0), (0, 3, 0)])
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -192,7 +219,7 @@ def test_colours_are_written_in_rec709_from_any_working_space(engine):
     source = shader("Cout = color(0.3, 0.2, 0.1);", "output color Cout = 0")
     close(glb_of(source, renderer=renderer, engine=engine)[0].core["baseColorFactor"][:3], expected)
     png, exr = (bs.bake(source, "o", 1, format=each, renderer=renderer).files["Cout"][0] for each in ("png", "exr"))
-    close(read_image(png)[0, 0], srgb(expected))
+    close(read_image(png)[0, 0] / 255, srgb(expected))
     close(read_image(exr)[0, 0], wide)
     assert oiio.ImageBuf(str(exr)).spec().getattribute("oiio:ColorSpace") == "lin_ap1_scene"
 
@@ -230,6 +257,7 @@ def test_the_command_writes_a_file_for_each_material_and_bakes_an_asset_on_itsel
     ("output", "settings", "message"),
     [
         ("a.mtlx", {}, "is the source"),
+        ("b<UDIM>.mtlx", {}, "cannot name images"),
         ("b.glb", {"format": "exr"}, "format must be png"),
         ("b.glb", {"outputs": ["roughness"]}, "outputs does not apply to 'b.glb'"),
         ("b.mtlx", {"v_axis": "down"}, "v_axis does not apply"),

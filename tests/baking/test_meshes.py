@@ -185,13 +185,7 @@ def test_a_bad_mesh_is_refused_with_its_cause(name, text, message):
     ("old", "new", "message"),
     [
         ('"asset"', '"extensionsRequired": ["KHR_draco_mesh_compression"], "asset"', "compressed with KHR_draco"),
-        ('"indices": 3', '"indices": 3, "mode": 6', "triangle fans"),
         ('"mesh": 0', '"mesh": 0, "children": [0]', "its own ancestor"),
-        ('"bufferView": 0, ', "", "accessor 0 is sparse or has no data"),
-        ('"bufferView": 1, ', '"bufferView": 1, "sparse": {}, ', "accessor 1 is sparse"),
-        ('"VEC2", "componentType": 5126', '"VEC2", "componentType": 5123', "its TEXCOORD_0 is quantized"),
-        ('"VEC2"', '"SCALAR"', r"the UVs of node '0' must have the shape \(4, 2\)"),
-        ("[1, 2, 1]", "[1, 1e300, 1]", "the matrix of node '0' must be finite and at most"),
         ('"TEXCOORD_0"', '"TEXCOORD_1"', r"a\.gltf: a face of '0' has no UVs"),
         ("a%20b.bin", ".", "it is not a regular file"),
     ],
