@@ -45,20 +45,7 @@ def mikk_tangents(positions: Floats, normals: Floats, uvs: NDArray[Any]) -> tupl
     """Each corner's tangent, and the 1 or -1 by which `cross(normal, tangent)` becomes its bitangent."""
     uvs = uvs.astype(np.float32, copy=False)
     vertices = first_equal_rows(np.concatenate([positions, normals, uvs], axis=2).reshape(-1, 8))
-    edges = np.roll(positions, -1, axis=1).astype(float) - positions  # each from its corner to the next
-    steps = np.roll(uvs, -1, axis=1).astype(float) - uvs
-    is_proper = edges.any(axis=2).all(axis=1)
-    uv_areas = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
-    along_u = unit(edges[:, 0] * steps[:, 1, 1:] - edges[:, 1] * steps[:, 0, 1:])
-    signs = (np.sign(uv_areas) * (is_proper & along_u.any(axis=1))).astype(np.float32)
-
-    def flattened(vectors: Floats) -> Floats:
-        return unit(vectors - normals * dot(normals, vectors))
-
-    ahead = unit(edges)
-    angles = np.arccos(-dot(flattened(ahead), flattened(np.roll(ahead, 1, axis=1))).clip(-1, 1))
-    shares = (flattened((along_u * signs[:, None])[:, None]) * angles).reshape(-1, 3)
-
+    is_proper, signs, shares = _shares(positions, normals, uvs)
     proper = np.flatnonzero(is_proper.repeat(3))
     following = _following_corners(vertices, proper)
     handedness = _spread_to_neighbours(signs, following).repeat(3)
@@ -73,6 +60,24 @@ def mikk_tangents(positions: Floats, normals: Floats, uvs: NDArray[Any]) -> tupl
         across = np.eye(3, dtype=np.float32)[abs(normals[is_zero]).argmin(axis=1)]
         tangents[is_zero] = unit(across - normals[is_zero] * dot(normals[is_zero], across))
     return tangents, np.where(handedness[fans] < 0, np.float32(-1), np.float32(1)).reshape(-1, 3, 1)
+
+
+def _shares(positions: Floats, normals: Floats, uvs: NDArray[Any]) -> tuple[NDArray[np.bool_], Floats, Floats]:
+    """Whether each triangle has three distinct corners, its handedness, and what each corner adds to its fan."""
+    edges = np.roll(positions, -1, axis=1).astype(float) - positions  # each from its corner to the next
+    steps = np.roll(uvs, -1, axis=1).astype(float) - uvs
+    is_proper = edges.any(axis=2).all(axis=1)
+    uv_areas = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
+    along_u = unit(edges[:, 0] * steps[:, 1, 1:] - edges[:, 1] * steps[:, 0, 1:])
+    signs = (np.sign(uv_areas) * (is_proper & along_u.any(axis=1))).astype(np.float32)
+
+    def flattened(vectors: Floats) -> Floats:
+        return unit(vectors - normals * dot(normals, vectors))
+
+    ahead = unit(edges)
+    angles = np.arccos(-dot(flattened(ahead), flattened(np.roll(ahead, 1, axis=1))).clip(-1, 1))
+    shares = (flattened((along_u * signs[:, None])[:, None]) * angles).reshape(-1, 3)
+    return is_proper, signs, shares
 
 
 def _following_corners(vertices: Numbers, corners: Numbers) -> Numbers:

@@ -19,7 +19,7 @@ from batchshade.baking.destination import Layout, Written
 from batchshade.baking.maps import Map
 from batchshade.baking.material_asset import Image, MaterialAsset
 from batchshade.baking.shading_models import Translation
-from batchshade.baking.udims import UDIMS_ACROSS, middle_udims
+from batchshade.baking.udims import UDIMS_ACROSS, middle_udims, own_udims
 from batchshade.errors import InputError
 from batchshade.support.drafts import drafting, replacing
 from batchshade.tiles import Tile
@@ -43,6 +43,8 @@ class GlbAsset(MaterialAsset):
         udims[~is_baked & ~triangles.has_area] = layout.squares[0]
         if left_out := np.count_nonzero(~is_baked & triangles.has_area):
             self.warnings.append(f"{left_out} triangles lie outside the squares that were baked, and are left out")
+        if not layout.surface.repeats and (crossing := np.count_nonzero(own_udims(mesh.uvs)[is_baked] == 0)):
+            self.warnings.append(f"{crossing} triangles cross the edge of a square, and show its last texels beyond it")
         if not np.isin(udims, layout.squares).any():
             raise InputError(f"cannot write '{self.path}': no triangle lies in the squares that were baked")
         writer = GlbWriter(self._name, layout.model.up_axis, layout.model.meters_per_unit, repeats=layout.surface.wraps)

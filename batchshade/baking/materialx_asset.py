@@ -43,9 +43,7 @@ class MaterialxAsset(MaterialAsset):
         self, path: Path, name: str, group: Group, maps: Sequence[Map], format: str, depth: str, color_space: str
     ) -> None:
         if not path.name.isprintable() or set(path.name) & set("\\<>"):
-            raise InputError(
-                f"cannot write {str(path)!r}: a MaterialX document cannot name images that start like that"
-            )
+            raise InputError(f"cannot write {str(path)!r}: a document cannot name images that start like that")
         own = _model_with({each.name for each in maps if each.is_material_input})
         super().__init__(path, group, maps, None if own else Translation(maps), color_space)
         self._model = own or standard_definitions().root.getNodeDef("ND_gltf_pbr_surfaceshader")

@@ -15,6 +15,7 @@ UDIMS_ACROSS, UDIMS_UP = 10, 100
 # A triangle may overhang a square by this much without counting as in the next.
 _OVERHANG = 1e-3
 _SAMPLES_A_SIDE = 64
+_FEW = 0.01
 # A triangle that repeats is drawn from at most n by n squares, or as many in a row. The first n that keeps the copies
 # few enough is used.
 _REACHES, _SPARE_COPIES = (16, 4, 2), 1 << 14
@@ -45,11 +46,12 @@ def middle_udims(uvs: NDArray[Any]) -> NDArray[np.int64]:
 def seem_to_repeat(uvs: NDArray[Any], *, may_straddle: bool) -> bool:
     """Some have no UDIM number, and the rest are not laid out over several squares.
 
-    Unless they `may_straddle`, a triangle that lies in two squares has no number either.
+    Unless they `may_straddle`, they also repeat if more than a few triangles are not within one numbered square.
     """
     udims = own_udims(uvs)
-    has_strays = _count_outside(uvs) if may_straddle else not udims.all()
-    return bool(has_strays) and len(np.unique(udims[udims > 0])) < 2
+    if not may_straddle and np.mean(udims == 0) > _FEW:
+        return True
+    return bool(_count_outside(uvs)) and len(np.unique(udims[udims > 0])) < 2
 
 
 def folded(uvs: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -203,6 +203,8 @@ def test_each_udim_square_has_a_material_and_uvs_that_straddle_repeat():
     close(glb.texture(second["pbrMetallicRoughness"]["baseColorTexture"])[..., 0], srgb((U + 1) / 2))
     glb, _ = glb_of(ramp, bs.Mesh(WALL.vertices, SQUARE + 0.5))
     assert len(glb.json["materials"]) == 1 and glb.json["samplers"][0]["wrapS"] == 10497
+    _, (crossing,) = glb_of(ramp, bs.Mesh(WALL.vertices, SQUARE * 1.2), uv_layout="udim")
+    assert "2 triangles cross the edge of a square" in crossing
 
 
 def test_texels_that_nothing_covers_do_not_make_a_surface_transparent():
