@@ -21,6 +21,9 @@ from batchshade.errors import InputError
 from batchshade.support.extras import needs_extra
 from batchshade.support.files import check_not_utf_16, note_read, opened
 
+# Each thread's memory counts towards the worker's limit.
+_FEW_THREADS = {"OPENBLAS_NUM_THREADS": "1", "PXR_WORK_THREAD_LIMIT": "8"}
+
 
 def read_usd(file: str) -> Contents:
     contents: Contents = _ask("contents", file)
@@ -60,7 +63,7 @@ def _in_worker(job: str, file: str, cache: str) -> Any:
             [get_executable(), "-P", "-m", f"{__name__}.worker"],
             input=pickle.dumps((job, file, cache)),
             capture_output=True,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=os.environ | _FEW_THREADS | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, TypeError) as error:

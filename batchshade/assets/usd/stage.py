@@ -19,14 +19,12 @@ from batchshade.errors import InputError
 # The attributes by which a stand-in's material names its document, and its own node there.
 DOCUMENT, NODE = "batchshade:document", "batchshade:node"
 MAX_PRIMS = 4 * MAX_INSTANCES
-# The library is taken to be stuck if one step lasts longer than this.
-_SECONDS, _SECONDS_A_BYTE = 20, 2e-6
 
 
 class Stage:
-    """`allow(seconds)` is called before each step, with the time that it may take. `cache` is for packed files."""
+    """`allow` is called before each step, with the size of the files so far. `cache` is for packed files."""
 
-    def __init__(self, file: str, cache: str, allow: Callable[[float], None]) -> None:
+    def __init__(self, file: str, cache: str, allow: Callable[[int], object]) -> None:
         self.file, self._cache, self._allow = file, cache, allow
         self.files, self.warnings = dict[str, None](), dict[str, None]()
         self._layers: dict[str, Any] = {}
@@ -51,7 +49,7 @@ class Stage:
         self.warnings[message] = None
 
     def step(self) -> None:
-        self._allow(_SECONDS + self._bytes * _SECONDS_A_BYTE)
+        self._allow(self._bytes)
 
     def prims(self, top: Any, predicate: Any) -> Iterator[tuple[Any, Any]]:
         """Each prim, with the iterator that can prune its children. Instances of instances can be without number."""
