@@ -15,6 +15,7 @@ from batchshade.errors import InputError
 LARGEST, MAX_TRIANGLES = 1e15, 50_000_000
 MAX_INSTANCES = 1_000_000
 MAX_FILE_BYTES = 8 << 30
+_shown: dict[str, dict[Any, Any]] = {}
 
 
 def composed(name: str) -> str:
@@ -59,5 +60,5 @@ def check_instances(what: str, count: int) -> None:
 
 
 def warn(file: str, message: str) -> None:
-    """Of something that a file has and we leave out."""
-    warnings.warn(f"{file}: {message}", stacklevel=2)
+    """Of something that a file has and we leave out. Python shows each such warning once."""
+    warnings.warn_explicit(message, UserWarning, file, 0, registry=_shown.setdefault(file, {}))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Sequence
 
 from batchshade.assets.contents import Materials, MaterialXFile, OslLayer, OslNetwork
-from batchshade.assets.mesh_parts import composed
+from batchshade.assets.mesh_parts import composed, warn
 from batchshade.errors import InputError, did_you_mean
 from batchshade.frontend import osl
 from batchshade.ir.network import Network
@@ -24,7 +23,7 @@ def compiled(file: str, materials: Materials, name: str, folders: Sequence[str],
     if isinstance(material, MaterialXFile):
         return find(f"{material.file}#{material.name}", beside)
     for message in material.warnings:
-        warnings.warn(f"{file}: the material '{name}': {message}", stacklevel=1)
+        warn(file, f"the material '{name}': {message}")
     if not isinstance(material, OslNetwork):
         from batchshade.frontend import materialx
 
@@ -43,7 +42,7 @@ def _chosen(file: str, names: list[str], wanted: str) -> str:
     if not wanted:
         if others := ", ".join(names[1:]):
             message = f"using '{names[0]}'; write {os.path.basename(file)}#NAME for one of {others:.500}"
-            warnings.warn(f"{file}: {message}", stacklevel=1)
+            warn(file, message)
         return names[0]
     # A USD material may be asked for by its path, though it goes by its last word.
     for spelling in wanted, wanted.rpartition("/")[2] if wanted.startswith("/") else wanted:

@@ -1,4 +1,5 @@
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -69,7 +70,7 @@ def test_a_gltf_texture_is_scaled_then_turned_then_moved(engine):
 
 def test_what_a_gltf_material_lacks_is_named():
     file = Gltf(materials=[{"name": "wax", "extensions": {"KHR_materials_diffuse_transmission": {}}}]).write()
-    with pytest.warns(UserWarning, match=r"a\.gltf: the material 'wax': the extension KHR_materials_diffuse_trans"):
+    with pytest.warns(UserWarning, match=r"the material 'wax': the extension KHR_materials_diffuse_trans"):
         assert bs.load(file).name == "wax"
     with pytest.raises(bs.InputError, match=r"'a\.gltf' has no material 'wux'; did you mean 'wax'"):
         bs.load("a.gltf#wux")
@@ -90,6 +91,14 @@ def test_a_usd_preview_surface_from_a_package(usd_in_process, engine, space, col
     material = bs.load(package, material="/look")
     check(inputs_at(material, engine, 0.25, 0.75), diffuseColor=color, roughness=0.25, opacity=1)
     check(inputs_at(material, engine, 0.25, 1.75), diffuseColor=0)  # wrapT is black unless it is given
+
+
+def test_a_usd_texture_with_no_coordinates_reads_its_corner(usd_in_process, engine):
+    Path("maps").mkdir()
+    write_png("maps/a.png", QUADRANTS)
+    with pytest.warns(UserWarning, match="nothing is connected to the 'st' of image"):
+        material = bs.load(write_usd(re.sub(r".*inputs:(st\.|wrapS).*", "", PREVIEW)))
+    check(inputs_at(material, engine, 0.75, 0.75), diffuseColor=from_srgb(QUADRANTS[1][0]))
 
 
 def test_a_stage_refers_to_a_materialx_document_and_overrides_it(usd_in_process, engine):

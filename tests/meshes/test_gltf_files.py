@@ -98,7 +98,7 @@ def test_a_part_is_chosen_by_its_material_and_missing_colours_are_white():
 def test_lines_are_reported():
     file = Gltf()
     file.members["meshes"][0]["primitives"].append(file.primitive | {"mode": 1})
-    with pytest.warns(UserWarning, match=r"a\.gltf: its points and lines are left out"):
+    with pytest.warns(UserWarning, match="its points and lines are left out"):
         assert len(mesh_of(file).faces) == 2
 
 

@@ -75,8 +75,9 @@ def test_a_shape_is_closed_and_faces_outwards(usd_in_process, kind, volume, exte
     ],
 )
 def test_what_is_left_out_is_named(usd_in_process, old, new, message):
-    with pytest.warns(UserWarning, match=f"a.usda: .*({message})"):
+    with pytest.warns(UserWarning, match=message) as caught:
         assert bs.Asset(write_usd(TWO_FACES.replace(old, new))).parts
+    assert caught[0].filename == "a.usda"
 
 
 @pytest.mark.parametrize(

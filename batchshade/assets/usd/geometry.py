@@ -18,7 +18,7 @@ from batchshade.assets.usd.stage import Stage, original
 from batchshade.errors import InputError, Location
 
 _DEEPEST_INSTANCERS = 16
-_UNRENDERED = (UsdGeom.Tokens.guide, UsdGeom.Tokens.proxy)
+_RENDERED = (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
 
 
 def contents(stage: Stage) -> Contents:
@@ -54,7 +54,7 @@ class _Reader:
         if not (shown := UsdGeom.Imageable(prim)):
             return False
         is_invisible = shown.GetVisibilityAttr().Get(self._stage.time) == UsdGeom.Tokens.invisible
-        return (is_invisible or shown.GetPurposeAttr().Get() in _UNRENDERED) and not prim.IsA(UsdGeom.Camera)
+        return (is_invisible or shown.GetPurposeAttr().Get() not in _RENDERED) and not prim.IsA(UsdGeom.Camera)
 
     def _own_parts(self, prim: Any, top: Any, depth: int) -> Iterator[Part]:
         if prim.IsA(UsdGeom.Mesh) or prim.GetTypeName() in SHAPES:

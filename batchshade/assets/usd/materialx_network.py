@@ -164,11 +164,15 @@ class MaterialXWriter:
         path = port.getValueString() if port else ""
         image = OpenImageIO.ImageInput.open(file) if (file := first_file(path)) else None
         spec = image.spec() if image else OpenImageIO.ImageSpec()
+        # With no coordinates it reads the very corner, where black would dim what is meant as a flat colour.
+        if is_flat := not node.getInput("st"):
+            self._graph.set(node, "st", Value("vector2", 0))
+            self._warnings.append(f"nothing is connected to the 'st' of {node.getName()}, so it gives one colour")
+        unspoken = "clamp" if is_flat or "<UDIM>" in path else "black"
         in_file = spec.get_string_attribute("wrapmodes").split(",")
         for name, own in ("wrapS", in_file[0]), ("wrapT", in_file[-1]):
             if (wrap := given[name] or "useMetadata") not in (*_WRAPS, "useMetadata"):
                 self._warnings.append(f"{wrap!r:.40} is no way to wrap, and is taken as useMetadata")
-            unspoken = "clamp" if "<UDIM>" in path else "black"
             self._graph.set(node, name, _WRAPS.get(wrap) or _WRAPS.get(own, unspoken))
         if port and (space := _SPACES.get(str(given["sourceColorSpace"]).lower())):
             port.setColorSpace(space)
