@@ -272,7 +272,11 @@ def test_workers_render_the_same_picture_with_the_sky_tabulated_from_its_image(c
 
 
 def test_a_render_is_resumed_unless_its_scene_has_changed(scene, monkeypatch, capsys):
-    command, render, starts = ["render", scene, "-r", "12", "8", "-aa", "6", "--tile-paths", "800"], Tracer.render, []
+    command, render, starts = (
+        ["render", scene, "-r", "12", "8", "-aa", "6", "--tile-paths", "800"],
+        Tracer.render_as_prepared,
+        [],
+    )
 
     def failing_once(tracer, film):
         starts.append((int(film.counts.min()), film.tile.top))
@@ -280,7 +284,7 @@ def test_a_render_is_resumed_unless_its_scene_has_changed(scene, monkeypatch, ca
             raise bs.ShadeError("a power cut")
         return render(tracer, film)
 
-    monkeypatch.setattr(Tracer, "render", failing_once)
+    monkeypatch.setattr(Tracer, "render_as_prepared", failing_once)
     assert main([*command, "a.exr"]) == 1 and not Path("a.exr").exists()
     Path(scene).write_text(SCENE.format(1.5))
     assert main([*command, "a.exr", "--resume"]) == 1 and "the scene changed" in capsys.readouterr().err
