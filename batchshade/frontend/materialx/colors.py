@@ -34,12 +34,12 @@ class _Conversion(NamedTuple):
 
 def is_encoded(space: str) -> bool:
     """Whether converting from it would change a grey."""
-    conversion = None if _is_data(space) else _conversion(space, Configuration.now())
+    conversion = None if is_data(space) else _conversion(space, Configuration.now())
     return bool(conversion and (conversion.is_general or conversion.gamma != 1))
 
 
 def in_working_space(graph: Graph, value: Value, space: str, port: Element) -> Value:
-    if _is_data(space):
+    if is_data(space):
         return value
     conversion = _conversion(space, Configuration.now())
     if not conversion:
@@ -63,7 +63,8 @@ def in_working_space(graph: Graph, value: Value, space: str, port: Element) -> V
     return graph.code.value(value.type, f"color4({color}, {value}.a)" if value.type == "color4" else color)
 
 
-def _is_data(space: str) -> bool:
+def is_data(space: str) -> bool:
+    """Whether numbers in this space are never converted."""
     return space.lower() in _DATA or (space != LINEAR_REC709 and Configuration.now().is_data(space))
 
 

@@ -14,7 +14,16 @@ from batchshade.frontend.materialx import colors
 from batchshade.frontend.materialx.document import Element
 from batchshade.frontend.materialx.image_files import ImageFile, image_file
 from batchshade.frontend.materialx.node import Node
-from batchshade.frontend.materialx.values import SIZES, Value, identifier, is_built_in, literal, number, osl_type
+from batchshade.frontend.materialx.values import (
+    SIZES,
+    Value,
+    identifier,
+    is_built_in,
+    literal,
+    number,
+    osl_type,
+    without_debris,
+)
 
 if TYPE_CHECKING:
     from batchshade.frontend.materialx.graph import Graph
@@ -64,13 +73,20 @@ def own_space(port: Element) -> str:
     return str(port.getColorSpace() or (parent.getColorSpace() if isinstance(parent, mx.Node) else ""))
 
 
+def _inherited_space(port: Element) -> str:
+    """Beside an image that is marked as data, a default or a factor is data too."""
+    file = port.getParent().getChild("file")
+    is_data = file and file.hasColorSpace() and colors.is_data(file.getColorSpace())
+    return "" if is_data else str(port.getActiveColorSpace())
+
+
 def given(graph: Graph, port: Element, use: Use) -> Value:
     type_, text = port.getType() or (use.declared.getType() if use.declared else ""), port.getValueString()
     if use.declared and use.declared.getType() == "filename" and type_ == "string":
         type_ = "filename"
     # The numbers inside the library's graphs, and weights for luminance, are no colours.
     is_managed = (graph.document.has(port) or bool(use.key)) and port.getName() != "lumacoeffs"
-    space = (own_space(port) or use.space or port.getActiveColorSpace()) if is_managed else ""
+    space = (own_space(port) or use.space or _inherited_space(port)) if is_managed else ""
     if type_ == "filename":
         file = image_file(graph.document, port, use.node)._replace(space=space, scale=_scale(graph, port, use))
         return replace(constant(graph, port, type_, file.name, use), about=file)
@@ -107,6 +123,9 @@ def differs(port: Element, declared: Element) -> bool:
 
 def constant(graph: Graph, port: Element, type_: str, text: str, use: Use | None = None) -> Value:
     _declare(graph, port, type_, ())
+    if osl_type(type_) != "string" and (cleaned := without_debris(text)) != text:
+        graph.document.warn(port, f"'{text}' is read as '{cleaned}'")
+        text = cleaned
     try:
         code = literal(type_, text, graph.document.root)
     except ValueError:

@@ -38,10 +38,20 @@ def repair(library: Element) -> None:
     # The newer version differs only in lacking the output "rgba", which older documents read without naming a version.
     definitions["ND_UsdUVTexture"].setDefaultVersion(True)
     definitions["ND_UsdUVTexture_23"].setDefaultVersion(False)
+    _thin_without_thickness(definitions["ND_gltf_pbr_surfaceshader"].getImplementation())
     # The specification has these, and the library of 1.39.5 does not.
     for category, type_ in itertools.product(("mincomponent", "maxcomponent"), (t for t in SIZES if SIZES[t] > 1)):
         if (name := f"ND_{category}_{type_}") not in definitions:
             library.addNodeDef(name, "float", category).addInput("in", type_)
+
+
+def _thin_without_thickness(graph: Element) -> None:
+    """In glTF, only a material with a thickness bounds a volume and bends light."""
+    is_thin = graph.addNode("ifequal", "is_thin_walled", "boolean")
+    is_thin.addInput("value1", "float").setInterfaceName("thickness")
+    is_thin.setInputValue("value2", 0.0)
+    for surface in graph.getNodes("surface"):
+        surface.addInput("thin_walled", "boolean").setConnectedNode(is_thin)
 
 
 def _connect_to_interface(node: Element, definition: Element) -> None:

@@ -98,6 +98,11 @@ def literal(type_: str, text: str, root: Element) -> str:
     return f"({numbers[0]:.0f})" if numbers[0] < 0 else f"{abs(numbers[0]):.0f}"
 
 
+def without_debris(text: str) -> str:
+    """MaterialX reads each number as far as it can, so that "1.5f" and "0.5.0" have found their way into documents."""
+    return re.sub(rf"(?i)(?<![^\s,])((?>{_NUMBER.pattern}))[.\df]+(?![^\s,])", r"\1", text)
+
+
 def _struct(type_: str, text: str, root: Element) -> str:
     members, parts, depth = root.getTypeDef(type_).getChildren(), [""], 0
     for character in text.strip().removeprefix("{").removesuffix("}"):
