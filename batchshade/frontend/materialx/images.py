@@ -58,10 +58,10 @@ def _hextiles(node: Node) -> tuple[Value, list[Value]]:
     """The three tiles that overlap here, and what each reads."""
     node.code.include(os.path.join(STANDARD_SOURCES, "lib", "mx_hextile.osl"))
     node.code.include(os.path.join(OWN_SOURCES, "hextiles.osl"))
-    place = f"{node.input('texcoord')} * {node.input('tiling')}"
+    place = f"bs_flipped({node.input('texcoord')} * {node.input('tiling')})"
     others = [node.input(name).code for name in _HEXTILE_INPUTS]
     tiles, file = node.code.value("HextileData", f"mx_hextile_coord({place}, {', '.join(others)})"), node.input("file")
-    places = [node.code.value("vector2", f"{tiles}.coords[{index}]") for index in range(3)]
+    places = [node.code.value("vector2", f"bs_flipped({tiles}.coords[{index}])") for index in range(3)]
     return tiles, [_texel(node, file, each, _Sampler(), is_sure=bool(_about(node, file).paths)) for each in places]
 
 
