@@ -18,13 +18,14 @@ class OwnMaterials:
     """Each is compiled when a part first needs it. `options` are given to every `Group`."""
 
     def __init__(self, asset: Asset, options: Mapping[str, Any]) -> None:
-        self._asset, self._options, self._made = asset, options, dict[str, Material]()
+        self._asset, self._options, self._made = asset, options, dict[str, Material | None]()
 
     def get(self, name: str) -> Material | None:
-        if not name or name not in self._asset.materials:
-            return None
         if name not in self._made:
-            self._made[name] = _material(name, as_group(self._asset.material(name)), self._options)
+            is_there = name and name in self._asset.materials
+            self._made[name] = (
+                _material(name, as_group(self._asset.material(name)), self._options) if is_there else None
+            )
         return self._made[name]
 
 

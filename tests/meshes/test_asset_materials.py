@@ -172,3 +172,11 @@ def test_commands_take_an_assets_material(capsys):
     Gltf(materials=[{"name": "red", "pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}}]).write()
     assert main(["shade", "a.gltf#red", "-o", "out_base_color", "null", "--print"]) == 0
     assert "out_base_color : 1 0 0" in capsys.readouterr().out
+
+
+def test_the_manuals_example_runs():
+    page = (Path(__file__).parents[2] / "docs/assets.md").read_text()
+    for name, text in re.findall(r"```text (\S+)\n(.*?)```", page, re.DOTALL):
+        Path(name).write_text(text)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert main(re.search(r"```sh\nbatchshade (.*)", page)[1].split()) == 0 and list(Path("maps").glob("*base_color*"))

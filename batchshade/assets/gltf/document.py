@@ -41,6 +41,7 @@ class Document:
 
     def __init__(self, file: str, harmless: tuple[str, ...]) -> None:
         self.file, self._buffers = file, dict[int, memoryview]()
+        self._zero_rows = 0
         data, self._chunk = _contents(file), None
         if data.startswith(b"glTF"):
             data, self._chunk = self._chunks(memoryview(data))
@@ -139,9 +140,10 @@ class Document:
         dtype, count = accessor.choice("componentType", components), accessor.whole("count", least=1)
         if "bufferView" in accessor:
             rows = self._rows(accessor, dtype, count, size)
-        elif count > _MAX_ZERO_ROWS:
-            raise accessor.fault(f"has no bufferView, and so may have up to {_MAX_ZERO_ROWS:,} elements")
         else:
+            self._zero_rows += count
+            if self._zero_rows > _MAX_ZERO_ROWS:
+                raise accessor.fault(f"has no bufferView: those together may have up to {_MAX_ZERO_ROWS:,} elements")
             rows = np.zeros((count, size), dtype)
         if "sparse" in accessor:
             sparse, rows = accessor.child("sparse"), rows.copy()
