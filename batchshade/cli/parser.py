@@ -7,6 +7,9 @@ from collections.abc import Container, Iterable
 from typing import Any, NoReturn
 
 from batchshade.errors import InputError
+from batchshade.stdlib.color.ocio import name_in_ocio
+from batchshade.stdlib.color.working_space import CHROMATICITIES
+from batchshade.textures import Textures
 
 
 class Parser(argparse.ArgumentParser):
@@ -22,8 +25,18 @@ class Parser(argparse.ArgumentParser):
         others = (f"{'-' * (3 - min(len(name), 2))}{name}" for name in spellings)
         self.add_argument(*others, help=argparse.SUPPRESS, **options)
 
+    def color_space_flag(self) -> None:
+        """Its value, `color_space`, is for `Renderer(color_space=)`."""
+        summary = "the working colour space, such as ACEScg (default Rec709)"
+        self.flag("color-space colorspace", summary, choices=CHROMATICITIES, default="Rec709", metavar="NAME")
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def textures_for(color_space: str, folders: Iterable[str]) -> Textures:
+    """On the command line, a lookup's "colorspace" option always converts to the working space."""
+    return Textures(search_paths=folders, working_space=name_in_ocio(color_space))
 
 
 def spell(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The front end for MaterialX: its own generator writes OSL, which is given outputs and then compiled."""
+"""The front end for MaterialX: a document is written out as OSL, which is then compiled."""
 
 from __future__ import annotations
 
@@ -12,30 +12,37 @@ from batchshade.support.extras import needs_extra
 from batchshade.support.files import FilePath
 
 with needs_extra("materialx"):
+    from batchshade.frontend.materialx.code import HEADERS
     from batchshade.frontend.materialx.document import Document
-    from batchshade.frontend.materialx.generate import HEADERS, SHADER_PREFIX, generate
+    from batchshade.frontend.materialx.generate import SHADER_PREFIX, generate
 
 __all__ = ["HEADERS", "files", "load", "materials", "source"]
 
 
-def materials(path: FilePath, include_dirs: Iterable[FilePath] = ()) -> list[str]:
+def materials(path: FilePath, include_dirs: Iterable[FilePath] = (), *, text: str | None = None) -> list[str]:
     """The names of a document's materials; or, if it has none, of its outputs."""
-    return list(Document(os.fspath(path), include_dirs).renderable)
+    return list(Document(os.fspath(path), include_dirs, text).renderable)
 
 
 def files(path: FilePath) -> list[str]:
     """The document and those that it includes."""
-    return list(Document(os.fspath(path), ()).texts)
+    return list(Document(os.fspath(path), ()).lines)
 
 
-def source(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> str:
+def source(
+    path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = (), *, text: str | None = None
+) -> str:
     """OSL that any compiler takes, given the folder `HEADERS`."""
-    document = Document(os.fspath(path), include_dirs)
+    document = Document(os.fspath(path), include_dirs, text)
     return generate(document, document.choose(material))
 
 
-def load(path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = ()) -> Program:
+def load(
+    path: FilePath, material: str = "", include_dirs: Iterable[FilePath] = (), *, text: str | None = None
+) -> Program:
+    """If the document's `text` is given, `path` only names it and says where its relative files are."""
     folders = list(include_dirs)
-    text = source(path, material, folders)
-    program = osl.compile_source(text, f"{os.fspath(path)} (as OSL)", include_dirs=[HEADERS, *folders]).program
+    code = source(path, material, folders, text=text)
+    settings = osl.Settings(include_dirs=[HEADERS, *folders], defines={"BS_HAS_WARN_ONCE": 1})
+    program = osl.compile_source(code, os.fspath(path), **settings).program
     return replace(program, name=program.name.removeprefix(SHADER_PREFIX))
