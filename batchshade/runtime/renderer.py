@@ -63,6 +63,10 @@ class Renderer:
         """Called with the rays of all the points that have reached a `trace` together. By default they all miss."""
         return Hits(False)
 
+    @property
+    def answers_rays(self) -> bool:
+        return getattr(self.trace, "__func__", None) is not Renderer.trace
+
     def answers(self, batch: Batch) -> Answers:
         """The answers for one call to `shade`, as the library reads them."""
         return Answers(self, batch, {})

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from batchshade.errors import did_you_mean
-from batchshade.lanes import Bool, Depends, Float, Int, Service, Vec, any_of, ask, select
+from batchshade.lanes import Bool, Depends, Float, Int, Service, Vec, any_of, ask, cond, select
 from batchshade.lanes.graph import DTYPES
 from batchshade.lanes.host import Column
+from batchshade.lanes.trees import CLASS_OF_KIND
 from batchshade.stdlib.call import Call
 from batchshade.stdlib.glue import Glue
 from batchshade.stdlib.interning import text_of
@@ -20,6 +21,7 @@ from batchshade.stdlib.table import call_op
 from batchshade.stdlib.values import Str, assemble, convert, fits, kinds_of
 from batchshade.types import FLOAT, INT, STRING, Type
 
+_UNANSWERED = -1  # in place of a ray's number, where the renderer has no `trace` and so need not be asked
 # With glue, the point's state is the hit's distance under a sign bit, or a mark for a miss; 0 before any ray.
 _HIT, _MISS = -(2**31), 1
 # With `SceneGlue` it also has the triangle that was hit, and the bits of the position there.
@@ -37,6 +39,10 @@ class SceneGlue(Glue):
     def messages(self, triangle: Int, position: Vec, type_: Type) -> Mapping[str, Any]:
         """Those of this type."""
         raise NotImplementedError
+
+
+def _answers_rays(host: Any) -> Sequence[Column]:
+    return (host.renderer.answers_rays,)
 
 
 def _trace(host: Any, points: Column, *columns: Column) -> Sequence[Column]:
@@ -66,7 +72,11 @@ def trace(call: Call) -> None:
         call.args[0].set(hit)
         return
     ray = [scalar for triple in call.values(1, 3) for part in (triple, triple.dx, triple.dy) for scalar in part]
-    hit, number = ask(Service("trace", "ii", _trace, Depends.POINT_ON_DEMAND), *ray, *settings.values())
+    hit, number = cond(
+        ask(Service("whether the renderer traces", "i", _answers_rays, Depends.BATCH))[0] != 0,
+        lambda: ask(Service("trace", "ii", _trace, Depends.POINT_ON_DEMAND), *ray, *settings.values()),
+        lambda: [Int.of(0), Int.of(_UNANSWERED)],
+    )
     call.layer.shared("trace").set(number)
     call.args[0].set(hit)
 
@@ -86,7 +96,9 @@ def traced_message(call: Call, name: Str, type_: Type) -> tuple[Bool, Any]:
     if call.layer.glue.tracer or isinstance(call.layer.glue, SceneGlue):
         return _glued_message(call, name, type_)
     service = Service("message of a ray", "i" + 3 * kinds_of(type_), _message, Depends.BATCH, (type_,))
-    found, *scalars = ask(service, name, call.layer.shared("trace").get())
+    ray, zeros = call.layer.shared("trace").get(), [CLASS_OF_KIND[kind].of(0) for kind in service.results[1:]]
+    is_a_miss = (ray == _UNANSWERED) & (name == "hit") & (type_ == INT)
+    found, *scalars = cond(ray > 0, lambda: ask(service, name, ray), lambda: [is_a_miss.to_int(), *zeros])
     return found != 0, with_derivatives(type_, scalars)
 
 

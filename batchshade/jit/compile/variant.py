@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from batchshade.ir.network import Network
-from batchshade.jit.codegen.abi import Signature
 from batchshade.jit.compile.promotion import Promotion
 from batchshade.lanes.graph import Ask, LocalArray, Loop, Node, Statement, function_size, walk
 from batchshade.lanes.host import POINT_INDEX, Depends, Role
@@ -54,10 +53,6 @@ class Variant(Promotion):
         """A kernel would run a point again for each of its rays, so then the interpreter is the quicker."""
         body = self.function.body
         return _traces(body) > 2 or any(_traces(each.body) for each in walk(body) if isinstance(each, Loop))
-
-    def consider(self, signature: Signature, seconds_ahead: float = 0.0) -> None:
-        if not self.traces_often:
-            super().consider(signature, seconds_ahead)
 
 
 def _traces(block: Sequence[Statement]) -> int:

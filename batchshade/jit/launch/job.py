@@ -50,7 +50,8 @@ class Job:
         spare: list[Any],
     ) -> None:
         self.variant, self.host, self.flags, self.result = variant, host, flags, result
-        self.engine, self.policy, self.spare = engine, policy, spare
+        is_better_interpreted = engine == "auto" and variant.traces_often and host.renderer.answers_rays
+        self.engine, self.policy, self.spare = "interp" if is_better_interpreted else engine, policy, spare
         self.outputs = [as_rows(name, array) for name, array in result.arrays.items()]
         self.inputs = readable(host.inputs(variant.questions), variant.kinds)
         self.signature = signature_of(self.inputs, self.outputs, has_journal=True)
