@@ -6,8 +6,10 @@ import pickle
 import numpy as np
 import OpenImageIO as oiio
 import pytest
+from pictures import write_image
 
 import batchshade as bs
+from batchshade.cli import main
 from batchshade.errors import InputError
 from batchshade.textures import Textures, Volume
 
@@ -107,6 +109,25 @@ def test_colorspace_converts_once_there_is_a_working_space(shade, textures):
     assert shade(body, managed, word="srgb_texture", **MIDDLE)["A"] == pytest.approx(linear, abs=2e-4)
     for unknown in ("sRBG", "half a character \udcc3"):
         assert unknown in errors(shade(body, managed, word=unknown, **MIDDLE))[0][1]
+
+
+def test_colorspace_converts_to_the_renderers_space_and_on_the_command_line(engine, tmp_path, capsys):
+    file = (tmp_path / "red.exr").as_posix()
+    write_image(file, [[[1, 0, 0]]])
+    lookup = f'result = texture("{file}", u, v, "wrap", "clamp", "colorspace", "lin_rec709");'
+    shader = bs.compile(f"shader s(output color result = 0) {{ {lookup} }}")
+    out = shader.shade(bs.Batch(1), renderer=bs.Renderer(color_space="ACEScg"), engine=engine)
+    np.testing.assert_allclose(out["result"], [[0.6131, 0.0702, 0.0206]], atol=1e-4)
+    assert main(["shade", "--engine", engine, "--print", "--expr", lookup.replace("lin_rec709", "acescg")]) == 0
+    assert "result : 1.705" in capsys.readouterr().out
+
+
+def test_options_that_the_glue_cannot_be_given_are_named(engine):
+    glue = bs.Glue()
+    glue.texture("ramp")(lambda point, s, t: (s, t, 0, 1))
+    shader = bs.compile('shader s(output color c = 0) { c = texture("ramp", u, v, "sblur", 1, "width", 1); }')
+    (warning,) = bs.Group(shader.layer(), glue=glue).shade(bs.Batch.grid(2, 2), engine=engine).log
+    assert warning.kind == "warning" and '"sblur" is ignored' in warning.text
 
 
 @pytest.mark.parametrize("damage", ["absent", "empty", "garbage", "folder", "cut short"])
