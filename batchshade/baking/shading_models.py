@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchshade.assets.glb_material import ALPHA_MODES, FLAT, PROPERTIES, Values
+from batchshade.assets.glb_material import ALPHA_MODES, DIRECTIONS, FLAT, PROPERTIES, Values
+from batchshade.assets.vectors import unit
 from batchshade.baking.maps import Map
 
 _OPAQUE, _MASK, _BLEND = range(len(ALPHA_MODES))
@@ -36,6 +37,11 @@ class Model(NamedTuple):
 
 def _mix(a: Any, b: Any, share: Any) -> Any:
     return a + (b - a) * share
+
+
+def _reflectance(ior: Any) -> Any:
+    """Straight on. It is never zero, so that it can be divided by."""
+    return (((ior - 1) / (ior + 1)) ** 2).clip(1e-6)
 
 
 def _blended(alpha: Values) -> dict[str, Any]:
@@ -86,15 +92,22 @@ def _open_pbr(given: Any) -> dict[str, Any]:
     coat, (tint, volume) = _mix(1, given.coat_color, given.coat_weight), _interior(given, given.geometry_thin_walled)
     base = given.base_weight * given.base_color
     dielectric = _mix(_mix(base, given.subsurface_color, given.subsurface_weight), tint, given.transmission_weight)
+    albedo = _mix(dielectric, base * given.specular_weight, given.base_metalness)
+    # A coat darkens, roughens and dulls what lies under it, by the formulas of OpenPBR's specification.
+    coat_ior, ior = given.coat_ior.clip(1e-3), given.specular_ior.clip(1e-3)
+    trapped = (1 - (1 - _reflectance(coat_ior)) / coat_ior**2).clip(0, 0.999)
+    under = coat * _mix(1, (1 - trapped) / (1 - trapped * albedo.clip(0, 1)), given.coat_weight * given.coat_darkening)
+    roughened = np.minimum(given.specular_roughness**4 + 2 * given.coat_roughness**4, 1) ** 0.25
+    dulled = _reflectance(_mix(ior, np.maximum(ior / coat_ior, coat_ior / ior), given.coat_weight)) / _reflectance(ior)
     return {
-        "base_color": coat * _mix(dielectric, base * given.specular_weight, given.base_metalness),
+        "base_color": under * albedo,
         "metallic": given.base_metalness,
-        "roughness": given.specular_roughness,
+        "roughness": _mix(given.specular_roughness, roughened, given.coat_weight),
         "normal": given.geometry_normal,
         "emissive": coat * given.emission_luminance * given.emission_color,
         "ior": given.specular_ior,
         "specular": np.minimum(given.specular_weight, 1),
-        "specular_color": coat * given.specular_color * np.maximum(given.specular_weight, 1),
+        "specular_color": under * dulled * given.specular_color * np.maximum(given.specular_weight, 1),
         "transmission": given.transmission_weight,
         "dispersion": given.transmission_dispersion_scale * 20 / given.transmission_dispersion_abbe_number.clip(1),
         "clearcoat": given.coat_weight,
@@ -112,7 +125,6 @@ def _open_pbr(given: Any) -> dict[str, Any]:
 
 def _usd_preview(given: Any) -> dict[str, Any]:
     is_specular = given.useSpecularWorkflow != 0
-    facing_reflectance = (((given.ior - 1) / (given.ior + 1)) ** 2).clip(1e-4)
     return {
         "base_color": given.diffuseColor,
         "metallic": np.where(is_specular, 0, given.metallic),
@@ -121,7 +133,7 @@ def _usd_preview(given: Any) -> dict[str, Any]:
         "occlusion": given.occlusion,
         "emissive": given.emissiveColor,
         "ior": given.ior,
-        "specular_color": np.where(is_specular, given.specularColor / facing_reflectance, 1),
+        "specular_color": np.where(is_specular, given.specularColor / _reflectance(given.ior), 1),
         "clearcoat": given.clearcoat,
         "clearcoat_roughness": given.clearcoatRoughness,
         "clearcoat_normal": given.normal,
@@ -193,7 +205,8 @@ _OPEN_PBR = Model(
     | {"transmission_weight": 0, **_INTERIOR, "subsurface_weight": 0, "subsurface_color": (0.8,) * 3}
     | {"transmission_dispersion_scale": 0, "transmission_dispersion_abbe_number": 20}
     | {"fuzz_weight": 0, "fuzz_color": _WHITE, "fuzz_roughness": 0.5}
-    | {"coat_weight": 0, "coat_color": _WHITE, "coat_roughness": 0, "emission_luminance": 0, "emission_color": _WHITE}
+    | {"coat_weight": 0, "coat_color": _WHITE, "coat_roughness": 0, "coat_ior": 1.6, "coat_darkening": 1}
+    | {"emission_luminance": 0, "emission_color": _WHITE}
     | {"thin_film_weight": 0, "thin_film_thickness": 0.5, "thin_film_ior": 1.4}
     | {"geometry_opacity": 1, "geometry_thin_walled": 0, "geometry_normal": FLAT, "geometry_coat_normal": FLAT},
     _under("", base_diffuse_roughness=0, specular_roughness_anisotropy=0, subsurface_weight=0)
@@ -201,7 +214,7 @@ _OPEN_PBR = Model(
     | _under("specular_roughness_anisotropy", geometry_tangent=_ALONG_U)
     | _under("transmission_weight", transmission_scatter=0, transmission_scatter_anisotropy=0)
     | _under("subsurface_weight", subsurface_radius=0, subsurface_radius_scale=0, subsurface_scatter_anisotropy=0)
-    | _under("coat_weight", coat_roughness_anisotropy=0, coat_ior=1.5, coat_darkening=0)
+    | _under("coat_weight", coat_roughness_anisotropy=0, coat_ior=1.5)
     | _under("coat_roughness_anisotropy", geometry_coat_tangent=_ALONG_U),
 )
 _USD_PREVIEW = Model(
@@ -230,7 +243,13 @@ class Translation:
 
     def as_gltf(self, values: Mapping[Map, Values], solid: float) -> dict[str, Values]:
         given = SimpleNamespace(solid=solid, **self._inputs(values))
-        return {name: _rows(value) for name, value in ({"alpha_cutoff": 0.5} | self._model.as_gltf(given)).items()}
+        properties = {
+            name: _rows(value) for name, value in ({"alpha_cutoff": 0.5} | self._model.as_gltf(given)).items()
+        }
+        for name in properties.keys() & DIRECTIONS:
+            directions = unit(properties[name])
+            properties[name] = np.where(directions.any(axis=1, keepdims=True), directions, _rows(FLAT))
+        return properties
 
     def lost(self, values: Mapping[Map, Values]) -> set[str]:
         """The maps that would have made a difference at these texels."""
@@ -246,7 +265,11 @@ class Translation:
 
     def _inputs(self, values: Mapping[Map, Values]) -> dict[str, Values]:
         inputs = {name: _rows(default) for name, default in self._model.defaults.items()}
-        given = {self.inputs[each]: rows for each, rows in values.items() if each in self.inputs}
+        given = {
+            self.inputs[each]: 2 * rows - 1 if each.is_color and self.is_direction(each) else rows  # as in a normal map
+            for each, rows in values.items()
+            if each in self.inputs
+        }
         for weight in ("emission", "emission_luminance"):
             if weight in inputs and "emission_color" in given:
                 inputs[weight] = _rows(1)  # a shader that gives only the colour means it to glow
@@ -264,10 +287,9 @@ def _matched(model: Model, maps: Iterable[Map]) -> dict[Map, str]:
     for each in maps:
         plain = _plain(each.name)
         name = known.get(plain) or known.get(re.sub("^out|out$", "", plain))
-        if name and name not in matches.values() and each.channels in (1, 3):
-            is_direction = model.defaults.get(name) is FLAT
-            if each.channels == 3 or not is_direction:
-                matches[each] = name
+        sizes = (3,) if model.defaults.get(name or "") is FLAT else (1, 3)
+        if name and name not in matches.values() and each.channels in sizes:
+            matches[each] = name
     return matches
 
 

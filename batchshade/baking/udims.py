@@ -15,8 +15,10 @@ UDIMS_ACROSS, UDIMS_UP = 10, 100
 # A triangle may overhang a square by this much without counting as in the next.
 _OVERHANG = 1e-3
 _SAMPLES_A_SIDE = 64
-# How many squares along each axis a repeating triangle is drawn from: the most that keeps the copies few enough.
-_REACHES, _SPARE_COPIES = (256, 16, 4, 2), 1 << 18
+_FEW = 0.01
+# A triangle that repeats is drawn from at most n by n squares, or as many in a row. The first n that keeps the copies
+# few enough is used.
+_REACHES, _SPARE_COPIES = (16, 4, 2), 1 << 14
 
 
 def udims_of(uvs: NDArray[Any]) -> list[int]:
@@ -44,11 +46,12 @@ def middle_udims(uvs: NDArray[Any]) -> NDArray[np.int64]:
 def seem_to_repeat(uvs: NDArray[Any], *, may_straddle: bool) -> bool:
     """Some have no UDIM number, and the rest are not laid out over several squares.
 
-    Unless they `may_straddle`, a triangle that lies in two squares has no number either.
+    Unless they `may_straddle`, they also repeat if more than a few triangles are not within one numbered square.
     """
     udims = own_udims(uvs)
-    has_strays = _count_outside(uvs) if may_straddle else not udims.all()
-    return bool(has_strays) and len(np.unique(udims[udims > 0])) < 2
+    if not may_straddle and np.mean(udims == 0) > _FEW:
+        return True
+    return bool(_count_outside(uvs)) and len(np.unique(udims[udims > 0])) < 2
 
 
 def folded(uvs: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -59,7 +62,7 @@ def folded(uvs: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     squares = _squares(uvs)
     low, spans = squares[:, :2], squares[:, 2:] - squares[:, :2] + 1
     for reach in _REACHES:
-        sides = np.minimum(spans, reach)
+        sides = np.minimum(spans, reach**2 // np.minimum(spans[:, ::-1], reach))
         if (counts := sides[:, 0] * sides[:, 1]).sum() <= 4 * len(uvs) + _SPARE_COPIES:
             break
     triangles = np.arange(len(uvs)).repeat(counts)

@@ -11,7 +11,8 @@ from pxr import Usd
 from batchshade.assets.contents import MaterialXFile, MaterialXText
 from batchshade.assets.material_graph import LINEAR, RAW, SRGB, Graph, Link, Value
 from batchshade.assets.usd.documents import read_document
-from batchshade.assets.usd.ports import MAX_DEPTH, Source, first_file, inputs_of, value_of
+from batchshade.assets.usd.paths import first_file
+from batchshade.assets.usd.ports import MAX_DEPTH, Source, inputs_of, value_of
 from batchshade.assets.usd.stage import DOCUMENT, NODE, Stage
 from batchshade.errors import InputError, did_you_mean
 
@@ -71,7 +72,7 @@ class MaterialXWriter:
         prims = [prim for prim, _ in self._stage.prims(self._material, Usd.PrimIsActive)]
         if not (edited := [each for each in prims if any(inputs_of(self._stage, each))]):
             return MaterialXFile(file, name)
-        self._graph.document = document = read_document(file)
+        self._graph.document = document = read_document(file, self._stage.file)
         document.setDataLibrary(_library())
         for other in document.getMaterialNodes():
             if other.getName() != name:
@@ -163,11 +164,15 @@ class MaterialXWriter:
         path = port.getValueString() if port else ""
         image = OpenImageIO.ImageInput.open(file) if (file := first_file(path)) else None
         spec = image.spec() if image else OpenImageIO.ImageSpec()
+        # With no coordinates it reads the very corner, where black would dim what is meant as a flat colour.
+        if is_flat := not node.getInput("st"):
+            self._graph.set(node, "st", Value("vector2", 0))
+            self._warnings.append(f"nothing is connected to the 'st' of {node.getName()}, so it gives one colour")
+        unspoken = "clamp" if is_flat or "<UDIM>" in path else "black"
         in_file = spec.get_string_attribute("wrapmodes").split(",")
         for name, own in ("wrapS", in_file[0]), ("wrapT", in_file[-1]):
             if (wrap := given[name] or "useMetadata") not in (*_WRAPS, "useMetadata"):
                 self._warnings.append(f"{wrap!r:.40} is no way to wrap, and is taken as useMetadata")
-            unspoken = "clamp" if "<UDIM>" in path else "black"
             self._graph.set(node, name, _WRAPS.get(wrap) or _WRAPS.get(own, unspoken))
         if port and (space := _SPACES.get(str(given["sourceColorSpace"]).lower())):
             port.setColorSpace(space)
