@@ -1,4 +1,4 @@
-"""Damaged documents get a clear error from our checks, where MaterialX's generator might crash on them."""
+"""Damaged documents get a clear error."""
 
 import re
 import tempfile
@@ -48,6 +48,19 @@ BODIES = [
     </nodegraph>
     <xi:include href="other.mtlx" />
     <mine name="a" type="float"><input name="x" type="float" nodename="shared" /></mine>""",
+    """<typedef name="pair"><member name="a" type="float" value="1" /><member name="b" type="color3" /></typedef>
+    <nodedef name="ND_first" node="first"><input name="p" type="pair" value="{2; 1, 0, 0}" />
+    <output name="out" type="integer" default="1" /></nodedef>
+    <implementation name="IM_first" nodedef="ND_first" sourcecode="int({{p}}.a)" />
+    <first name="n" type="integer"><input name="disable" type="boolean" value="false" /></first>
+    <geompropdef name="uv1" type="vector2" geomprop="texcoord" index="1" />
+    <geompropvalue name="st" type="vector2"><input name="geomprop" type="string" value="uv1" /></geompropvalue>
+    <extract name="x" type="float">
+    <input name="in" type="vector2" nodename="st" channels="yx" /><input name="index" type="integer" value="1" />
+    </extract>
+    <blur name="b" type="float">
+    <input name="in" type="float" nodename="x" /><input name="size" type="float" nodename="n" />
+    </blur>""",
 ]
 _ATTRIBUTE = r' \w+=".*?"'
 _ODD_VALUES = ["", "é", "a b", "&quot;", "&#10;", "g/a", "1, 2", "true", "shader", "BSDF", "matrix44", "floatarray"]
