@@ -15,7 +15,8 @@ from batchshade.jit.launch.lane_kernel import LaneKernel, packed
 from batchshade.render import camera
 from batchshade.render.ledger import Ledger
 from batchshade.render.meshes import checked, displaced, triangle_count
-from batchshade.render.primvars import NumberedPrimitives, Tables, names_of
+from batchshade.render.primvars import NumberedPrimitives as Primitives
+from batchshade.render.primvars import Tables, names_of
 from batchshade.render.records import Gain
 from batchshade.render.scatter import Depths, Lighting
 from batchshade.render.scene import Scene, Shape
@@ -47,9 +48,9 @@ class World:
         check_triangles("the scene", sum(triangle_count(each.geometry, bool(each.displacement)) for each in shapes))
         self.digest: str = digest(geometries := list(map(self._geometry, shapes)))
         kept = earlier.renderer.primvars if earlier and earlier.digest == self.digest else None
-        tables = kept or Tables(geometries, NumberedPrimitives(geometries))
+        tables = kept or Tables(geometries, Primitives(geometries))
         self.renderer.primvars, primitives = tables, tables.primitives
-        self.primitives: NumberedPrimitives = primitives
+        self.primitives: Primitives = primitives
         primitives.table["light_density"][:] = 0
         self.looks, self._numbers = [Look(None, {})], dict[Hashable, int]()
         looks = (Look(shape.material, shape.attributes, names_of(shape.geometry)) for shape in shapes)
