@@ -209,12 +209,13 @@ class Group(Displayed):
         return group_text.write(self.network)
 
     def save(self, path: FilePath) -> None:
-        """Write one file for `load` that needs no sources. Glue is code, so it is left out."""
+        """Write one file for `load` that needs no sources. Glue is code, so only what it supplies is noted."""
         if is_shader_file(file := os.fspath(path)):
             raise InputError(f"'{file}' would be loaded as a shader: end a group's name otherwise, as in .bsgroup")
         checks = {name: bool(is_on) for name, is_on in self.options.checks._asdict().items()}
         saved = {
             "checks": checks,
+            "glue": saved_group.supplied_by(self.options.glue),
             "lazy": bool(self.options.lazy),
             "policy": self.policy,
             "width": int(self.width or 0),

@@ -149,7 +149,7 @@ def load_group(path: FilePath, *, search_paths: Iterable[FilePath] = (), **optio
 
     def find(name: str) -> Program:
         if name not in programs:
-            programs[name] = frontend.load(frontend.find(name, folders))
+            programs[name] = frontend.load(frontend.find(name, folders), include_dirs=folders)
         return programs[name]
 
     return Group.from_network(group_text.read(text, file, find), **options)

@@ -174,7 +174,7 @@ def _compile(file: str, options: _Options, written: list[str]) -> None:
 
 
 def _has_no_preprocessor(file: str) -> bool:
-    return frontend.split_material(file)[0].lower().endswith((".py", ".mtlx"))
+    return frontend.split_material(file)[0].lower().endswith((".py", ".mtlx")) or frontend.is_asset_file(file)
 
 
 def _translate(file: str, options: _Options, settings: osl.Settings) -> osl.Compiled | osl.Preprocessed:
@@ -193,6 +193,8 @@ def _preprocess(file: str, settings: osl.Settings) -> osl.Preprocessed:
         from batchshade.frontend import materialx
 
         return osl.Preprocessed(materialx.source(path, material, settings["include_dirs"]), (), ())
+    if frontend.is_asset_file(file):
+        raise InputError(f"'{path}' holds materials, and has no source for -E, -M or -MM to work on")
     text = read_text(file)
     if file.lower().endswith(".py"):
         return osl.Preprocessed(text, (), ())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -51,9 +52,14 @@ def write(network: Network, options: Mapping[str, Any]) -> str:
         "entry_layers": [network.layers[number].name for number in network.entry_layers],
         "userdata_is_connected": network.userdata_is_connected,
         "options": options,
-        "shaders": [oso.write(replace(program, origin="")).split("\n") for program in programs],
+        "shaders": list(map(_lines_of, programs)),
     }
     return json.dumps(document, indent=1) + "\n"
+
+
+@functools.lru_cache(256)  # the materials of a scene have most of their shaders in common
+def _lines_of(program: Program) -> list[str]:
+    return oso.write(replace(program, origin="")).split("\n")
 
 
 def _parameters(layer: Instance) -> dict[str, Any]:

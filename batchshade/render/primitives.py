@@ -77,8 +77,9 @@ class Primitives:
                 self._set(start, normal=mesh.normals[:, 0], normal_a=mesh.normals[:, 1], normal_b=mesh.normals[:, 2])
             every.append(corners.astype(np.float32))
             start += len(corners)
-        self.nodes, self.triangles, order = bvh.build(np.concatenate(every))
-        return self.first_triangle + order
+        # The tree reorders the triangles. `faces` has the number of each among the faces of all the meshes.
+        self.nodes, self.triangles, self.faces = bvh.build(np.concatenate(every))
+        return self.first_triangle + self.faces
 
     def _add_flat(self, start: int, corners: NDArray[Any], triangles: int) -> None:
         a, b, areas = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0], area_vectors(corners)

@@ -33,21 +33,10 @@ def names_of(geometry: Geometry) -> frozenset[str]:
     return frozenset(geometry.primvars).union(() if geometry.uvs is None else TANGENTS)
 
 
-class NumberedPrimitives(Primitives):
-    """`faces` has the number of each triangle among the faces of all the meshes, which its tree has reordered."""
-
-    faces: NDArray[Any]
-
-    def _add_meshes(self, meshes: Sequence[Mesh]) -> NDArray[Any]:
-        order = super()._add_meshes(meshes)
-        self.faces = order - self.first_triangle
-        return order
-
-
 class Tables:
     """For each primvar that a shader has asked for, its values at the corners of all the scene's triangles."""
 
-    def __init__(self, geometries: Sequence[Geometry], primitives: NumberedPrimitives) -> None:
+    def __init__(self, geometries: Sequence[Geometry], primitives: Primitives) -> None:
         self.primitives, self._geometries = primitives, geometries
         self._tables, self._lock = dict[str, NDArray[np.float32]](), threading.Lock()
 

@@ -49,10 +49,7 @@ class Look(NamedTuple):
     material: Material | None
     attributes: Mapping[str, Any]
     primvars: frozenset[str] = frozenset()
-
-    @property
-    def group(self) -> Group | None:
-        return self.material.surface if self.material else None
+    group: Group | None = None  # the material's, or one that shades alike and shares its kernel with others
 
 
 def batch_of(hits: Columns, found: Columns, count: int, time: float) -> Batch:

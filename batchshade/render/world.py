@@ -13,9 +13,10 @@ from batchshade.assets.mesh_parts import check_triangles
 from batchshade.bsdf.palette import Palette, components_of
 from batchshade.jit.launch.lane_kernel import LaneKernel, packed
 from batchshade.render import camera
+from batchshade.render.instancing import sharing_kernels
 from batchshade.render.ledger import Ledger
 from batchshade.render.meshes import checked, displaced, triangle_count
-from batchshade.render.primvars import NumberedPrimitives as Primitives
+from batchshade.render.primitives import Primitives
 from batchshade.render.primvars import Tables, names_of
 from batchshade.render.records import Gain
 from batchshade.render.scatter import Depths, Lighting
@@ -57,6 +58,12 @@ class World:
         of_shapes = np.array([*map(self._look, looks)], np.int32)
         self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))
         self.background = self._look(Look(scene.background, {}))
+        own = [look.material.surface if look.material else None for look in self.looks]
+        # A report is about each group as it was written.
+        shared = {} if settings.itemizes else sharing_kernels(filter(None, own))
+        self.looks = [
+            look._replace(group=each and shared.get(each, each)) for look, each in zip(self.looks, own, strict=True)
+        ]
         reads = [prepare_look(look, self.renderer, settings) for look in self.looks]
         self.wanted = frozenset(Globals._fields).intersection(Globals._fields if settings.view else set().union(*reads))
         is_light = np.array([bool(look.material and look.material.is_light) for look in self.looks])
@@ -86,7 +93,7 @@ class World:
 
     def _look(self, look: Look) -> int:
         """Its number. Shapes with one material and the same attributes and primvars are shaded together."""
-        if not look.group:
+        if not (look.material and look.material.surface):
             return UNSHADED
         key = look.material, id(look.attributes) if look.attributes else None, look.primvars
         if key not in self._numbers:

@@ -1,18 +1,14 @@
-from pathlib import Path
-
 import pytest
 from pictures import in_scratch_folder  # noqa: F401
 
 import batchshade as bs
-from batchshade.frontend import saved_group
 
 
 def test_a_group_that_was_saved_with_glue_is_refused_without_it(engine):
     glue = bs.Glue()
     glue.attribute("age")(lambda point: 7.0)
     group = bs.Group(bs.compile('shader s(output float x = 0) { getattribute("age", x); }').layer(), glue=glue)
-    options = {"checks": {}, "lazy": True, "policy": group.policy, "width": 0, "glue": saved_group.supplied_by(glue)}
-    Path("a.bsgroup").write_text(saved_group.write(group.network, options))
+    group.save("a.bsgroup")
     for load in bs.load, bs.load_group:
         with pytest.raises(bs.CompileError, match=r"a\.bsgroup: error: this group needs glue for the attribute 'age'"):
             load("a.bsgroup")

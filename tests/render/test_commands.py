@@ -98,12 +98,12 @@ def test_ctrl_c_saves_the_picture_so_far_even_from_an_endless_loop(world, tmp_pa
 
 @pytest.mark.parametrize(("rows", "is_replaced"), [(0, False), (3, False), (4, True)])
 def test_ctrl_c_replaces_a_picture_only_once_every_pixel_has_a_sample(scene, monkeypatch, rows, is_replaced):
-    def interrupted(tracer, film):
+    def interrupted(tracer, film, *_):
         film.sums[:rows], film.counts[:rows] = 7, 1
         raise KeyboardInterrupt
 
     Path("a.exr").write_text("a finished picture")
-    monkeypatch.setattr("batchshade.render.Tracer.render", interrupted)
+    monkeypatch.setattr("batchshade.render.Tracer.render_as_prepared", interrupted)
     monkeypatch.setattr(os, "_exit", sys.exit)
     assert main(["render", "-r", "4", "4", "-aa", "2", scene, "a.exr"]) == 130
     assert (read("a.exr") == 7).all() if is_replaced else Path("a.exr").read_text() == "a finished picture"
