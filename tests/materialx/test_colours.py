@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import OpenImageIO
 import pytest
-from materialx_documents import node, shade, text_of
+from materialx_documents import load, node, shade, text_of
 from numpy.testing import assert_allclose
 from pictures import in_scratch_folder, read_image, srgb, write_image  # noqa: F401
 
@@ -68,19 +68,28 @@ def test_an_images_default_is_not_in_the_space_of_its_file():
         )
 
 
-def test_a_studios_configuration_adds_to_materialxs_names(monkeypatch):
+def test_an_empty_file_name_keeps_its_space_for_a_parameter():
+    write_image("a.exr", [[COLOR]])
+    group = bs.Group(load(node("image", "i", "color3", file=f"filename|{SRGB}")).layer(i_file="a.exr"))
+    assert_allclose(srgb(group.shade(bs.Batch(1))["out"]), [COLOR], atol=1e-5)
+
+
+@pytest.mark.parametrize("has_interchange", [False, True])
+def test_a_studios_configuration_adds_to_materialxs_names(monkeypatch, has_interchange):
     by_opencolorio("srgb_tx", "lin_rec709")  # OpenImageIO keeps the first configuration that it reads
     shade(node("constant", "c", "color3", SRGB, value=VALUE), "interp")
-    Path("studio.ocio").write_text("""ocio_profile_version: 2
+    text = """ocio_profile_version: 2
 roles: {default: ours, scene_linear: ours}
 displays: {screen: [!<View> {name: plain, colorspace: ours}]}
 colorspaces:
   - !<ColorSpace> {name: ours}
   - !<ColorSpace> {name: cubed, to_scene_reference: !<ExponentTransform> {value: [3, 3, 3, 1]}}
-""")
+"""
+    Path("studio.ocio").write_text(text.replace("roles: {", "roles: {" + "aces_interchange: ours, " * has_interchange))
     monkeypatch.setenv("OCIO", "studio.ocio")
+    renderer = bs.Renderer(color_space="ACES2065-1" if has_interchange else "Rec709")
     assert_allclose(
-        shade(node("constant", "c", "color3", 'colorspace="cubed"', value=VALUE), "interp"),
+        shade(node("constant", "c", "color3", 'colorspace="cubed"', value=VALUE), "interp", renderer=renderer),
         [np.power(COLOR, 3)],
         atol=1e-4,
     )

@@ -10,7 +10,8 @@ import numpy as np
 from batchshade.assets.encoding import from_srgb
 from batchshade.frontend.materialx.document import Element
 from batchshade.frontend.materialx.values import Value, number, quoted
-from batchshade.stdlib.color.ocio import BUILT_IN, LINEAR_REC709, Configuration
+from batchshade.stdlib.color.ocio import BUILT_IN, KNOWN_SPACES, LINEAR_REC709, Configuration
+from batchshade.stdlib.color.working_space import converted
 
 if TYPE_CHECKING:
     from batchshade.frontend.materialx.graph import Graph
@@ -23,7 +24,7 @@ _PROBES = np.array([*np.eye(3), (1, 1, 1), (0.5, 0.5, 0.5), (0.02, 0.3, 0.8), (0
 
 
 class _Conversion(NamedTuple):
-    """A curve and then a matrix to linear Rec. 709, which most spaces are. For any other, OpenColorIO is called."""
+    """A curve and then a matrix, which most spaces are. For any other, OpenColorIO is called."""
 
     gamma: float = 1
     matrix: tuple[float, ...] = tuple(np.eye(3).flat)
@@ -54,9 +55,9 @@ def in_working_space(graph: Graph, value: Value, space: str, port: Element) -> V
     elif conversion.gamma != 1:
         color = f"pow(max({color}, 0), {number(conversion.gamma)})"
     matrix, rows = np.eye(4), np.reshape(conversion.matrix, (3, 3))
-    matrix[:3, :3] = rows
+    matrix[:3, :3] = converted(rows, KNOWN_SPACES.get(conversion.target, "Rec709"), "Rec709")
     whole = f"matrix({', '.join(map(number, matrix.flat))})"
-    if conversion.target == LINEAR_REC709:
+    if conversion.target in KNOWN_SPACES:
         whole = f"bs_snapped({whole} * {graph.code.value('matrix44', 'bs_rec709_to_working()')})"
     keeps_greys = np.allclose(rows.sum(axis=0), 1, atol=1e-3)
     color = f"bs_recolored({color}, {graph.code.value('matrix44', whole)}, {keeps_greys:d})"

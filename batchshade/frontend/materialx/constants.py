@@ -73,8 +73,13 @@ def own_space(port: Element) -> str:
     return str(port.getColorSpace() or (parent.getColorSpace() if isinstance(parent, mx.Node) else ""))
 
 
-def _inherited_space(port: Element) -> str:
-    """Beside an image that is marked as data, a default or a factor is data too."""
+def _space(graph: Graph, port: Element, use: Use) -> str:
+    # The numbers inside the library's graphs, and weights for luminance, are no colours.
+    if not (graph.document.has(port) or use.key) or port.getName() == "lumacoeffs":
+        return ""
+    if declared := own_space(port) or use.space:
+        return declared
+    # Beside an image that is marked as data, a default or a factor is data too.
     file = port.getParent().getChild("file")
     is_data = file and file.hasColorSpace() and colors.is_data(file.getColorSpace())
     return "" if is_data else str(port.getActiveColorSpace())
@@ -84,9 +89,7 @@ def given(graph: Graph, port: Element, use: Use) -> Value:
     type_, text = port.getType() or (use.declared.getType() if use.declared else ""), port.getValueString()
     if use.declared and use.declared.getType() == "filename" and type_ == "string":
         type_ = "filename"
-    # The numbers inside the library's graphs, and weights for luminance, are no colours.
-    is_managed = (graph.document.has(port) or bool(use.key)) and port.getName() != "lumacoeffs"
-    space = (own_space(port) or use.space or _inherited_space(port)) if is_managed else ""
+    space = _space(graph, port, use)
     if type_ == "filename":
         file = image_file(graph.document, port, use.node)._replace(space=space, scale=_scale(graph, port, use))
         return replace(constant(graph, port, type_, file.name, use), about=file)
@@ -99,9 +102,10 @@ def given(graph: Graph, port: Element, use: Use) -> Value:
     return value if scale == 1 else graph.code.value(type_, f"{value} * {number(scale)}")
 
 
-def default(graph: Graph, port: Element, use: Use) -> Value:
-    """Zero, or the like."""
-    return constant(graph, port, port.getType(), "", use)
+def default(graph: Graph, port: Element, use: Use, type_: str) -> Value:
+    """Zero, or the like. An empty file name keeps its colour space, for the file that its parameter may be given."""
+    file = ImageFile("", [], port, _space(graph, port, use)) if type_ == "filename" else None
+    return replace(constant(graph, port, type_, "", use), about=file)
 
 
 def connected(graph: Graph, value: Value, port: Element) -> Value:

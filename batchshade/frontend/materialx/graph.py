@@ -44,8 +44,9 @@ class Graph:
         node.read.add(name)
         use = (use or constants.Use()).by(node, name)
         value = self._source(port, node.owner, use) if port else None
-        value = value or self._source(declared, None, use._replace(space=""))
-        return self.converted(value or constants.default(self, declared, use), declared.getType(), port or declared)
+        value = value or self._source(declared, None, use if self.document.has(declared) else use._replace(space=""))
+        value = value or constants.default(self, port or declared, use, declared.getType())
+        return self.converted(value, declared.getType(), port or declared)
 
     def converted(self, value: Value, type_: str, port: Element) -> Value:
         if value.type == type_:
@@ -85,7 +86,7 @@ class Graph:
         if scope is self._start.getParent() and not owner:
             use = use._replace(key=source.getNamePath(), names=(name, f"{scope.getName()}_{name}"))
         self._enter(source, owner)
-        value = self._source(source, owner, use) or constants.default(self, source, use)
+        value = self._source(source, owner, use) or constants.default(self, source, use, source.getType())
         self._path.popitem()
         return value
 
@@ -123,7 +124,7 @@ class Graph:
         if not value:
             self.document.warn(output, f"the output '{output.getName()}' is connected to nothing")
         self._path.popitem()
-        value = value or constants.default(self, output, use)
+        value = value or constants.default(self, output, use, output.getType())
         return self.converted(value, output.getType() or value.type, output)
 
     def _swizzled(self, value: Value, port: Element) -> Value:

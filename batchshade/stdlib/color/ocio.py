@@ -22,6 +22,8 @@ from batchshade.support.forks import lock_that_forks_wait_for
 
 _STEP = 1e-3  # of the finite differences, in points
 LINEAR_REC709 = "lin_rec709"
+# Linear spaces that most configurations have, and the working spaces that they are.
+KNOWN_SPACES = {LINEAR_REC709: "Rec709", "aces_interchange": "ACES2065-1"}
 
 
 class Configuration(NamedTuple):
@@ -54,8 +56,8 @@ class Configuration(NamedTuple):
             return None if result.geterror() else np.asarray(result.get_pixels("float"))
 
     def linearized(self, pixels: Any, source: str) -> tuple[Any, str] | None:
-        """The pixels, and the space that they are now in: linear Rec. 709, or failing that the configuration's own."""
-        for target in (LINEAR_REC709, "scene_linear"):
+        """The pixels, and the space that they are now in: one of `KNOWN_SPACES`, or else the configuration's own."""
+        for target in (*KNOWN_SPACES, "scene_linear"):
             if (result := self.convert(pixels, source, target, has_alpha=True)) is not None:
                 return result, target
         return None
@@ -65,8 +67,8 @@ class Configuration(NamedTuple):
         result = self.convert(pixels, source, target, has_alpha=True)
         if result is None and target in (LINEAR_REC709, *CHROMATICITIES) and (found := self.linearized(pixels, source)):
             result, reached = found
-            if reached == LINEAR_REC709:
-                result[..., :3] = converted(result[..., :3], "Rec709", target)
+            if reached in KNOWN_SPACES:
+                result[..., :3] = converted(result[..., :3], KNOWN_SPACES[reached], KNOWN_SPACES.get(target, target))
         return result
 
     def is_data(self, space: str) -> bool:
