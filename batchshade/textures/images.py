@@ -30,7 +30,14 @@ class Image:
         self._lock = lock_for_each_process()
 
     def view(
-        self, lookup: str, choice: Choice, working_space: str | None, pool: Pool, check_deadline: CheckDeadline
+        self,
+        lookup: str,
+        choice: Choice,
+        working_space: str | None,
+        pool: Pool,
+        check_deadline: CheckDeadline,
+        *,
+        loads_ahead: bool,
     ) -> View:
         if choice.first_channel < 0:
             raise TextureError(f"it has no channel {choice.first_channel}")
@@ -42,7 +49,10 @@ class Image:
         with self._lock():
             if key not in self._views:
                 with reading():
-                    self._views[key] = View(self.name, *key, pool, check_deadline)
+                    view = View(self.name, *key, pool, check_deadline)
+                    if loads_ahead:
+                        view.load_if_small(check_deadline)
+                self._views[key] = view
             self.uses.add((lookup, choice))
             return self._views[key]
 

@@ -27,7 +27,9 @@ class Shelf:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._held: weakref.WeakValueDictionary[int, Pixels] = weakref.WeakValueDictionary()
+        self._bytes_held = 0
+        # The garbage collector may run while the lock is held, so it only leaves a note of the bytes that it freed.
+        self._freed: list[int] = []
         self._latest: Callable[[], _TemporaryFile | None] = lambda: None
         self._lock = lock_for_each_process()
 
@@ -35,10 +37,13 @@ class Shelf:
         height, width, channels = shape
         with self._lock():
             needed = height * width * channels * np.dtype(dtype).itemsize
-            fits = needed + sum(each.nbytes for each in self._held.values()) <= self.size
+            while self._freed:
+                self._bytes_held -= self._freed.pop()
+            fits = self._bytes_held + needed <= self.size
             if fits:
                 pixels = np.empty(shape, dtype)
-                self._held[id(pixels)] = pixels
+                self._bytes_held += needed
+                weakref.finalize(pixels, self._freed.append, needed)
         if not fits:
             try:
                 return self._in_a_file(shape, dtype, strips, needed)

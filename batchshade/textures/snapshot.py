@@ -24,13 +24,23 @@ if TYPE_CHECKING:
 
 Square = tuple[int, int]
 
+# Points need not stop for Python if a UDIM set's files are checked for changes beforehand, and loaded whole.
+# That pays only if the set is small, or the batch has this many points for each file.
+_SMALL_SET, _POINTS_WORTH_A_FILE = 16, 128
+
 
 class Snapshot:
     def __init__(
-        self, textures: Textures, check_deadline: CheckDeadline, strings: Held | None, working_space: str | None
+        self,
+        textures: Textures,
+        check_deadline: CheckDeadline,
+        strings: Held | None,
+        working_space: str | None,
+        points: int,
     ) -> None:
         self.textures, self.check_deadline, self._strings = textures, check_deadline, strings
         self._working_space = working_space
+        self._files_worth_preparing = max(_SMALL_SET, points // _POINTS_WORTH_A_FILE)
         self._images: dict[str, Image | str] = {}
         self._sets: dict[str, dict[Square, str]] = {}
         self._views: dict[int, View] = {}
@@ -47,16 +57,17 @@ class Snapshot:
         image = self._image(members[square] if members else name)
         if isinstance(image, str):
             return 0, image
+        pool, is_dense = self.textures.pool, len(members) <= self._files_worth_preparing
         try:
-            view = image.view(lookup, choice, self._working_space, self.textures.pool, self.check_deadline)
+            view = image.view(lookup, choice, self._working_space, pool, self.check_deadline, loads_ahead=is_dense)
         except TextureError as error:
             return 0, f"Could not read texture: {image.name}: {error}"
         return self._views.setdefault(view.address, view).address, ""
 
     def table_of_set(self, lookup: str, name: str, choice: Choice) -> tuple[int, int, int]:
-        """The address, width and height of a table of the set's squares; zeros if there is none."""
+        """The address, width and height of a table of the set's squares; zeros if each is to be asked for."""
         members, pool = self._members(name), self.textures.pool
-        if not members:
+        if not 0 < len(members) <= self._files_worth_preparing:
             return 0, 0, 0
         across, down = (1 + max(each) for each in zip(*members, strict=True))
         try:

@@ -54,6 +54,8 @@ class Textures:
         self._arrays: dict[str, Image] = {}
         self._callers_arrays: dict[str, Pixels] = {}
         self._files: dict[str, Image] = {}
+        # For each folder, its last listing and the sets that were found in that.
+        self._listings: dict[str, tuple[list[str], dict[str, dict[Square, str]]]] = {}
 
     def __setitem__(self, name: str, value: Any) -> None:
         """An image's array, a `Volume` or a `PointCloud`. Shaders read a copy: after a change, give it again."""
@@ -91,6 +93,7 @@ class Textures:
     def invalidate(self) -> None:
         """Forget all that was loaded or copied. A file that changes on disk is noticed without this."""
         self._files.clear()
+        self._listings.clear()
         for name, value in list(self._given.items()):
             self[name] = value
 
@@ -107,11 +110,11 @@ class Textures:
         return self.pool.lease()
 
     def snapshot(
-        self, check_deadline: CheckDeadline, strings: Held | None = None, color_space: str = "Rec709"
+        self, check_deadline: CheckDeadline, strings: Held | None = None, color_space: str = "Rec709", points: int = 0
     ) -> Snapshot:
-        """`color_space` is the renderer's."""
+        """`color_space` is the renderer's, and `points` is the size of the batch."""
         working_space = self.working_space or (None if color_space == "Rec709" else name_in_ocio(color_space))
-        return Snapshot(self, check_deadline, strings, working_space)
+        return Snapshot(self, check_deadline, strings, working_space, points)
 
     def opened(self, name: str) -> Image | None:
         """What the name stood for when it was last used."""
@@ -130,16 +133,21 @@ class Textures:
     def members(self, pattern: str) -> dict[Square, str]:
         """The names in a UDIM set: of arrays, or else of the files in the first folder that has any."""
         folder, base = os.path.split(pattern)
-
-        def among(names: Iterable[str], pattern: str, folder: str = "") -> dict[Square, str]:
-            squares = ((square_named(pattern, name), name) for name in sorted(names))
-            return {square: os.path.join(folder, name) for square, name in squares if square}
-
-        found = among(self._arrays, pattern)
+        found = _members_among(self._arrays, pattern)
         for place in self._places(folder):
             with contextlib.suppress(OSError, ValueError):
-                found = found or among(os.listdir(place or "."), base, place)
+                found = found or self._members_in(place, base)
         return found
+
+    def _members_in(self, folder: str, pattern: str) -> dict[Square, str]:
+        """The folder is listed every time, since some file systems keep no time for its last change."""
+        names, known = os.listdir(folder or "."), self._listings.get(folder)
+        if not known or known[0] != names:
+            self._listings[folder] = known = names, {}
+        sets = known[1]
+        if pattern not in sets:
+            sets[pattern] = _members_among(names, pattern, folder)
+        return sets[pattern]
 
     def _places(self, name: str) -> list[str]:
         return [name, *(os.path.join(folder, name) for folder in self.search_paths)]
@@ -155,3 +163,8 @@ class Textures:
                 reasons.append(os.strerror(number) if number else getattr(error, "strerror", None) or str(error))
         self._files.pop(name, None)
         raise TextureError(reasons[0])
+
+
+def _members_among(names: Iterable[str], pattern: str, folder: str = "") -> dict[Square, str]:
+    squares = ((square_named(pattern, name), name) for name in sorted(names))
+    return {square: os.path.join(folder, name) for square, name in squares if square}

@@ -89,7 +89,10 @@ class View:
         self.address = pool.reserve(header_size + sum(table_sizes), self)
         self.tables = list(itertools.accumulate(table_sizes[:-1], initial=self.address + header_size))
         self._write_header(pool.directory[self.address : self.tables[0]], poles, is_map)
-        if sum(table_sizes) <= _SMALL and _AMPLE * sum(table_sizes) <= pool.spare:
+
+    def load_if_small(self, check_deadline: CheckDeadline) -> None:
+        count = self.planes * sum(across * down for across, down in self.grids)
+        if count <= _SMALL and _AMPLE * count <= self.pool.spare:
             for level, (across, down) in enumerate(self.grids):
                 tiles = [_Tile(level, *each) for each in itertools.product(range(down), range(across))]
                 self._load_block(tiles, check_deadline)

@@ -12,6 +12,7 @@ import batchshade as bs
 from batchshade.cli import main
 from batchshade.errors import InputError
 from batchshade.textures import Textures, Volume
+from batchshade.textures.files import File
 
 MIDDLE = {"u": 0.5, "v": 0.5}
 READ = 'A = texture(name, u, v, "wrap", "clamp");'
@@ -82,6 +83,23 @@ def test_a_udim_set_in_use_needs_no_replays_and_still_sees_changes(write, textur
     write("a.1001.exr", flat(5, 8))
     write("a.1002.exr", flat(2))
     assert shade()[0] == [5, 2, 3, 0]
+
+
+def test_a_large_udim_set_is_checked_only_where_touched_and_still_sees_changes(shade, write, monkeypatch):
+    def values(*numbers):
+        v, u = np.divmod(np.array(numbers), 10)
+        return shade(READ, name="a.<UDIM>.exr", u=u + 0.5, v=v + 0.5)["A"].round(4).tolist()
+
+    for number in range(1, 20):
+        write(f"a.{1001 + number}.exr", flat(number))
+    assert values(*range(20)) == list(range(20))
+    checked, at = [], File.at
+    monkeypatch.setattr(File, "at", lambda path: checked.append(os.path.basename(path)) or at(path))
+    assert (values(3, 12), sorted(checked)) == ([3, 12], ["a.1004.exr", "a.1013.exr"])
+    write("a.1001.exr", flat(30))
+    write("a.1004.exr", flat(40, 8))
+    os.remove("a.1013.exr")
+    assert values(0, 3, 12) == [30, 40, 0]
 
 
 def test_subimages_by_number_and_by_name(shade, tmp_path):

@@ -31,7 +31,7 @@ def is_set(name: str) -> bool:
     return _MARKER.search(name) is not None
 
 
-@functools.lru_cache(1 << 14)  # every call to `shade` goes through a set's folder
+@functools.lru_cache(1 << 14)  # every call to `shade` goes through the arrays' names
 def square_named(pattern: str, name: str) -> tuple[int, int] | None:
     """The square whose file or array has this name, if the name fits the pattern."""
     if len(pattern) > len(name) * max(map(len, MARKERS)):

@@ -11,6 +11,7 @@ def textures_of(host: Any) -> Any:
     weak = weakref.proxy(host)  # in a cycle, the call's batch and tiles would wait for the garbage collector
 
     def snapshot() -> Any:
-        return host.renderer.textures.snapshot(lambda: weak.check_deadline(), host.strings, host.renderer.color_space)
+        renderer, points = host.renderer, len(host.batch or ())
+        return renderer.textures.snapshot(lambda: weak.check_deadline(), host.strings, renderer.color_space, points)
 
     return host.keep("textures", snapshot)
