@@ -16,11 +16,15 @@ _DARKEST, _WHITE = (int(np.float32(value).view(np.int32)) >> _IGNORED_BITS for v
 
 
 class Encoding(NamedTuple):
-    """Whole-number formats hold colours as sRGB, and directions as (n + 1) / 2. Floats are stored as they are."""
+    """Whole-number formats hold colours as sRGB, and directions as (n + 1) / 2. Floats are stored as they are.
+
+    `color_space` is the working space, which colours in floats are labelled with.
+    """
 
     depth: str
     is_color: bool = False
     is_direction: bool = False
+    color_space: str = "Rec709"
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -20,6 +20,13 @@ _WRITTEN_IN_ORDER = ("png", "jpeg")
 _BUFFER = 1 << 18  # bytes; more than a library holds back
 # A PNG's second or fourth channel is always alpha, by which a reader multiplies the others. This text says not to.
 _ALPHA_IS_DATA = "AlphaIsData"
+# The Color Interop Forum's names for working spaces, which OpenColorIO and OpenEXR use.
+_LABELS = {
+    **dict.fromkeys(("Rec709", "sRGB"), "lin_rec709_scene"),
+    "ACEScg": "lin_ap1_scene",
+    "ACES2065-1": "lin_ap0_scene",
+    "AdobeRGB": "lin_adobergb_scene",
+}
 _MIN_SAVING, _SAMPLED_ROWS, _MIN_SAMPLED_HEIGHT = 0.15, 16, 512
 
 
@@ -104,7 +111,7 @@ class ImageWriter:
     def spec(self) -> Any:
         encoding = self.encoding
         spec = _oiio().ImageSpec(*self.size, self.channels, encoding.depth.replace("int32", "int"))
-        color_space = "srgb_rec709_scene" if encoding.is_srgb else "lin_rec709_scene"
+        color_space = "srgb_rec709_scene" if encoding.is_srgb else _LABELS.get(encoding.color_space, "unknown")
         spec.attribute("oiio:ColorSpace", color_space if encoding.is_color else "data")
         if self.format == "png" and self.channels in (2, 4):
             spec.attribute("oiio:UnassociatedAlpha", 1)

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from batchshade.assets.images import ImageWriter
 from batchshade.baking.bands import LOST
 from batchshade.baking.destination import Layout, Written
-from batchshade.baking.map_writer import MapWriter
 from batchshade.baking.maps import Map
 from batchshade.baking.mip_maps import TextureWriter
 from batchshade.support.drafts import Draft, replacing
 from batchshade.tiles import Tile
 
 
-def writer_for(draft: Draft) -> type[MapWriter]:
-    return TextureWriter if draft.name.endswith(".tx") else MapWriter
+def writer_for(draft: Draft) -> type[ImageWriter]:
+    return TextureWriter if draft.name.endswith(".tx") else ImageWriter
 
 
 class ImageFolder:
@@ -33,9 +33,8 @@ class ImageFolder:
         normals: str | None,
         color_space: str,
     ) -> None:
-        self._color_space = color_space
         self._folder, self._name, self._format, self.scratch = folder, name, format, folder / f".{name}.tiles"
-        self.encodings = {each: each.encoding(depth) for each in maps}
+        self.encodings = {each: each.encoding(depth)._replace(color_space=color_space) for each in maps}
         self.in_rec709 = [each for each in maps if self.encodings[each].is_srgb and each.channels == 3]
         self.in_tangent_space = [
             each for each in maps if each.is_direction and (normals == "tangent" if normals else each.is_material_input)
@@ -52,9 +51,7 @@ class ImageFolder:
             for start in range(0, len(drafts), len(maps)):
                 with contextlib.ExitStack() as stack:
                     writers = {
-                        each.name: stack.enter_context(
-                            writer_for(draft)(draft, layout.size, each.channels, maps[each], self._color_space)
-                        )
+                        each.name: stack.enter_context(writer_for(draft)(draft, layout.size, each.channels, maps[each]))
                         for each, draft in zip(maps, drafts[start:], strict=False)
                     }
                     for tile in islice(arriving, layout.bands):

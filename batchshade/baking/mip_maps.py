@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchshade.baking.map_writer import MapWriter
+from batchshade.assets.images import ImageWriter
 from batchshade.support.drafts import writing_to
 
 _TILE = 64
 
 
-class TextureWriter(MapWriter):
+class TextureWriter(ImageWriter):
     """Each level waits in a plain file beside the draft, from which the next one is made."""
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:

@@ -13,6 +13,7 @@ from batchshade.assets.encoding import Encoding
 from batchshade.assets.images import FOR_DISPLAY, save_image
 from batchshade.errors import InputError
 from batchshade.render.accumulate import add_to_pixels
+from batchshade.stdlib.color.working_space import converted
 from batchshade.support.files import FilePath
 
 _MAX_PIXELS = 1 << 28
@@ -26,10 +27,14 @@ class Tile(NamedTuple):
 
 
 class Film:
-    """A tile of the picture. `sums` and `counts` are all its state: save them, put them back, and rendering resumes."""
+    """A tile of the picture. `sums` and `counts` are all its state: save them, put them back, and rendering resumes.
 
-    def __init__(self, tile: Tile) -> None:
+    `color_space` is the working space that its colours are in.
+    """
+
+    def __init__(self, tile: Tile, color_space: str = "Rec709") -> None:
         self.tile = tile = Tile(*tile)
+        self.color_space = color_space
         if min(tile) < 0 or not 0 < tile.width * tile.height <= _MAX_PIXELS:
             raise InputError(f"a film has from 1 to {_MAX_PIXELS:,} pixels, none at a negative place, unlike {tile}")
         self.sums, self.counts = np.zeros((tile.height, tile.width, 3)), np.zeros((tile.height, tile.width), np.int32)
@@ -51,5 +56,7 @@ class Film:
 
     def save(self, path: FilePath) -> None:
         """In the format that the name ends in: sRGB for PNG, JPEG and GIF, and otherwise linear half floats."""
-        encoding = Encoding("uint8" if os.fspath(path).lower().endswith(FOR_DISPLAY) else "half", is_color=True)
-        save_image(path, encoding.encode(self.pixels), encoding)
+        depth = "uint8" if os.fspath(path).lower().endswith(FOR_DISPLAY) else "half"
+        encoding = Encoding(depth, is_color=True, color_space=self.color_space)
+        pixels = converted(self.pixels, self.color_space, "Rec709") if encoding.is_srgb else self.pixels
+        save_image(path, encoding.encode(pixels), encoding)

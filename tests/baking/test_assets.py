@@ -14,6 +14,7 @@ import batchshade as bs
 from batchshade.assets.images import open_image
 from batchshade.assets.mesh_files import load_mesh
 from batchshade.cli import main
+from batchshade.render import Film, Tile
 
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)], float)
 WALL = bs.Mesh(np.column_stack([np.zeros(6), SQUARE]), SQUARE)
@@ -224,6 +225,19 @@ def test_colours_are_written_in_rec709_from_any_working_space(engine):
     close(read_image(png)[0, 0] / 255, srgb(expected))
     close(read_image(exr)[0, 0], wide)
     assert oiio.ImageBuf(str(exr)).spec().getattribute("oiio:ColorSpace") == "lin_ap1_scene"
+
+
+def test_shade_and_a_film_label_floats_with_the_working_space():
+    Path("s.osl").write_text("shader s(output color C = 0, output float x = 0) { C = u; x = v; }")
+    assert main(["shade", "s.osl", "--color-space", "ACEScg", "-o", "C", "C.exr", "-o", "x", "x.exr"]) == 0
+    wide, film = np.array([[[0.3, 0.2, 0.1]]], np.float32), Film(Tile(0, 0, 1, 1), "ACEScg")
+    film.sums[:] = wide
+    film.save("film.exr")
+    film.save("film.png")
+    labels = [oiio.ImageBuf(f"{name}.exr").spec().getattribute("oiio:ColorSpace") for name in ("C", "film", "x")]
+    assert labels == ["lin_ap1_scene", "lin_ap1_scene", "data"]
+    expected = oiio.ImageBufAlgo.colorconvert(oiio.ImageBuf(wide), "ACEScg", "lin_rec709").get_pixels()
+    close(read_image("film.png") / 255, srgb(expected))
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ def test_a_shape_is_closed_and_faces_outwards(usd_in_process, kind, volume, exte
     [
         ("[10, 20]", "[10]", "/two: 'face' has 1 values, where uniform interpolation needs 2"),
         ("[1, 1, 2, 2,", "[1, 1, 2, 3,", "/two: its indices of 'UVMap' hold 3"),
+        ('"]) {', '"]) {\nstring primvars:kind = "oak"', "its primvar 'kind' is left out"),
+        ('"]) {', '"]) {\nmatrix3d primvars:grain = ((1, 0, 0), (0, 1, 0), (0, 0, 1))', "'grain' is left out"),
         ('"none"', '"catmullClark"', "subdivision surfaces are not refined"),
         ('Material "iron"', 'BasisCurves "iron"', "the type BasisCurves are left out|binds the material /iron"),
         ('"iron" {', '"iron" (references = @gone.usda@) {', "Could not open asset @gone.usda@"),

@@ -85,7 +85,7 @@ def test_a_udim_set_in_use_needs_no_replays_and_still_sees_changes(write, textur
     assert shade()[0] == [5, 2, 3, 0]
 
 
-def test_a_large_udim_set_is_checked_only_where_touched_and_still_sees_changes(shade, write, monkeypatch):
+def test_a_large_udim_set_is_checked_only_where_touched_and_still_sees_changes(shade, write, tmp_path, monkeypatch):
     def values(*numbers):
         v, u = np.divmod(np.array(numbers), 10)
         return shade(READ, name="a.<UDIM>.exr", u=u + 0.5, v=v + 0.5)["A"].round(4).tolist()
@@ -98,7 +98,7 @@ def test_a_large_udim_set_is_checked_only_where_touched_and_still_sees_changes(s
     assert (values(3, 12), sorted(checked)) == ([3, 12], ["a.1004.exr", "a.1013.exr"])
     write("a.1001.exr", flat(30))
     write("a.1004.exr", flat(40, 8))
-    os.remove("a.1013.exr")
+    (tmp_path / "a.1013.exr").unlink()
     assert values(0, 3, 12) == [30, 40, 0]
 
 

@@ -19,6 +19,8 @@ from batchshade.errors import InputError
 
 # The names that programs give to the main set of UVs.
 _UV_NAMES = ("st", "st0", "st_0", "UVMap", "uv", "map1")
+# These primvars are options for other renderers, and not for materials.
+_RENDERERS_SETTINGS = ("arnold:", "cycles:", "karma:", "moonray:", "ri:", "vray:")
 _SMOOTH_SCHEMES = ("catmullClark", "loop")
 
 
@@ -112,7 +114,11 @@ class Triangles:
         if (value := primvar.Get(time)) is None or name.startswith("skel:"):
             return None
         rows = np.asarray(value) if primvar.GetTypeName().isArray else np.asarray(value)[None]
-        if rows.dtype.kind not in "biuf" or not rows.size or rows[0].size * primvar.GetElementSize() > MAX_COMPONENTS:
+        if not rows.size:
+            return None
+        if rows.dtype.kind not in "biuf" or rows[0].size * primvar.GetElementSize() > MAX_COMPONENTS:
+            if not name.startswith(_RENDERERS_SETTINGS):
+                self._stage.warn(f"its primvar '{name}' is left out, since it does not hold from one to four numbers")
             return None
         rows = rows.astype(np.float32, copy=False).reshape(len(rows), -1)
         try:

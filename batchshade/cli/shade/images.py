@@ -22,14 +22,17 @@ class Image:
 
     def __init__(self, file: str, type_: Type, grid: Grid, depth: str, color_space: str) -> None:
         self.file, self._grid = file, grid
-        self._color_space = color_space if type_.base == "color" and type_.size == 3 else "Rec709"
+        is_color = type_.base == "color" and type_.size == 3
+        self._color_space = color_space if is_color else "Rec709"
         # An EXR has no signed integers.
         wanted = depth or ("float" if type_.is_float_based or file.lower().endswith(".exr") else "int32")
         stored = check_image(file, type_.size, wanted)
         if depth and stored != depth:
             raise InputError(f"cannot write '{file}': its format cannot hold the {depth} that -d asks for")
         is_srgb = type_.is_float_based and file.lower().endswith(FOR_DISPLAY)
-        self._encoding = Encoding(stored, is_color=True) if is_srgb else Encoding(wanted)
+        # As in testshade, whole numbers in any other format stay linear, and no label says that.
+        as_shaded = Encoding(wanted, is_color and wanted in ("half", "float"), color_space=color_space)
+        self._encoding = Encoding(stored, is_color=True) if is_srgb else as_shaded
         try:
             own_format = "float32" if type_.is_float_based else "int32"
             self._values: NDArray[Any] = np.empty((grid.size, *shape_of(type_)), own_format)
