@@ -125,6 +125,26 @@ def test_older_and_looser_documents_mean_what_their_authors_meant(version, body,
     assert_allclose(shade(body, "interp", name="n", version=version), [expected], atol=1e-6)
 
 
+def test_a_node_inherits_the_inputs_that_it_lacks_in_their_own_colour_space(engine):
+    body = node("mix", "a", "color3", 'colorspace="g22_rec709"', fg="color3 0.5, 0.5, 0.5", mix="float 1")
+    body += node("mix", "b", "color3", 'inherit="a"', mix="float 0.5")
+    body += node("mix", "c", "color3", 'inherit="b"', bg="color3 1, 2, 3")
+    assert_allclose(shade(body, engine, name="c"), [(0.5**2.2 + np.array([1, 2, 3])) / 2], atol=1e-4)
+
+
+@pytest.mark.parametrize(("base", "message"), [("a", "'a' inherits from itself"), ("z", "from 'z', which is no add")])
+def test_a_node_must_inherit_from_another_of_its_kind(base, message):
+    with pytest.raises(bs.CompileError, match=f"a.mtlx:3.*{message}"):
+        load(node("add", "a", "float", 'inherit="b"') + node("add", "b", "float", f'inherit="{base}"'), "a")
+
+
+def test_a_geometric_property_of_1_38_may_be_a_string(engine):
+    body = node("geompropvalue", "s", "string", geomprop="string which")
+    body += node("geompropvalue", "n", "float", geomprop="string @s")
+    batch = bs.Batch(1, userdata={"which": "age", "age": 7.0})
+    assert shade(body, engine, batch, name="n", version="1.38").tolist() == [[7]]
+
+
 def test_a_token_reaches_a_file_inside_a_custom_node():
     image = node("image", "i", "float", file="filename [kind].png")
     body = custom(

@@ -132,3 +132,17 @@ def test_a_usd_texture_has_a_source_colour_space_and_then_scale_and_bias(space, 
     inputs = {"sourceColorSpace": f"string {space}", "scale": "color4 2, 2, 2, 2", "bias": "color4 1, 1, 1, 1"}
     result = load(node("UsdUVTexture", "map", "multioutput", file="filename a.png", **inputs)).shade(along_u(0.5))
     assert_allclose([result["g"], result["a"]], [[2 * expected + 1], [3]], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [{"file": "filename a.png", "sourceColorSpace": "string raw"}, {"file": 'filename|interfacename="map"'}],
+    ids=["source", "interface"],
+)
+def test_the_scale_and_bias_of_a_raw_texture_are_no_colours(engine, inputs):
+    write_bytes("a.png", np.full((1, 1, 3), 51))
+    texture = node("UsdUVTexture", "t", "multioutput", scale="color4 2, -2, 2, 1", bias="color4 -1, 1, -1, 0", **inputs)
+    body = f"""<nodegraph name="g"><input name="map" type="filename" value="a.png" colorspace="raw" />
+        {texture}<output name="o" type="color3" nodename="t" output="rgb" /></nodegraph>"""
+    normal = shade(body, engine, name="g/o", attributes='colorspace="acescg"')
+    assert_allclose(normal, [[-0.6, 0.6, -0.6]], atol=1e-5)

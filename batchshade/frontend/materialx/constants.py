@@ -80,9 +80,18 @@ def _space(graph: Graph, port: Element, use: Use) -> str:
     if declared := own_space(port) or use.space:
         return declared
     # Beside an image that is marked as data, a default or a factor is data too.
-    file = port.getParent().getChild("file")
-    is_data = file and file.hasColorSpace() and colors.is_data(file.getColorSpace())
-    return "" if is_data else str(port.getActiveColorSpace())
+    node = use.node.element if use.node and graph.document.has(use.node.element) else port.getParent()
+    space = _space_of_image(node)
+    return "" if space and colors.is_data(space) else str(port.getActiveColorSpace())
+
+
+def _space_of_image(node: Element) -> str:
+    """The one that a node declares for its file, if any."""
+    file, source = node.getChild("file"), node.getChild("sourceColorSpace")
+    declared = file and file.getColorSpace()
+    if file and not declared and (interface := node.getParent().getChild(file.getAttribute("interfacename"))):
+        declared = interface.getColorSpace()
+    return str(declared or (source.getAttribute("value") if source else ""))
 
 
 def given(graph: Graph, port: Element, use: Use) -> Value:

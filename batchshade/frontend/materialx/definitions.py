@@ -63,6 +63,8 @@ class Definitions:
         category, type_ = node.getCategory(), node.getType()
         if (named := self.named(node.getNodeDefString())) and _gives(named, type_):
             return named
+        if category == "geompropvalue" and type_ in ("string", "filename"):
+            category = "geompropvalueuniform"  # its name since 1.39, which the upgrade does not give it
         names = [name for each in _names(node, category) for name in self._of_category(each)]
         candidates = [each for name in names if (each := self.named(name)) and _gives(each, type_)]
         if not candidates:

@@ -65,6 +65,26 @@ class Document:
             raise InputError(f"'{self.file}' has no material '{name}'{hint}")
         return element
 
+    def add_inherited_inputs(self, node: Element) -> None:
+        """Copies those that it lacks from the node that its `inherit` names, and from that one's in turn."""
+        heir, met = node, {node.getName()}
+        while name := heir.getInheritString():
+            base = node.getParent().getNode(name)
+            if not base or base.getCategory() != node.getCategory():
+                raise self.error(heir, f"'{heir.getName()}' inherits from '{name}', which is no {node.getCategory()}")
+            if name in met:
+                raise self.error(heir, f"'{name}' inherits from itself")
+            for port in base.getInputs():
+                if not node.getChild(port.getName()):
+                    copy = node.addInput(port.getName(), port.getType())
+                    copy.copyContentFrom(port)
+                    if copy.getActiveColorSpace() != port.getActiveColorSpace() and port.hasValueString():
+                        copy.setColorSpace(port.getActiveColorSpace() or "none")
+                    copy.setFilePrefix(port.getActiveFilePrefix())
+                    copy.setSourceUri(port.getActiveSourceUri())
+            heir = base
+            met.add(name)
+
     def has(self, element: Element) -> bool:
         """As opposed to the standard library."""
         return element.getDocument() is self.root

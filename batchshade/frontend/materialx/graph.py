@@ -162,6 +162,7 @@ class Graph:
         document = self.document
         if not document.has(element):
             return Node(self, element, standard_definitions().of(element, document), owner)
+        document.add_inherited_inputs(element)
         node = Node(self, element, self.definitions.of(element, document), owner)
         self._count += 1 + len(element.getChildren())
         if self._count > MAX_ELEMENTS:
