@@ -159,6 +159,26 @@ def closures(body, engine, **inputs):
     return load(body).shade(bs.Batch(1, **FLAT | inputs), outputs="Ci", engine=engine)["Ci"]
 
 
+@pytest.mark.parametrize(("type_", "ends"), [("float", "float"), ("color3", "float"), ("vector2", "vector2")])
+def test_a_range_that_inverts_is_clamped_between_its_ends(engine, type_, ends):
+    low, high = (f"{ends} {', '.join([each] * (2 if ends == 'vector2' else 1))}" for each in "10")
+    body = node("geompropvalue", "x", "float", geomprop="string x")
+    body += node("convert", "c", type_, in_="float @x") if type_ != "float" else node("dot", "c", type_, in_="float @x")
+    body += node("range", "n", type_, in_=f"{type_} @c", outlow=low, outhigh=high, doclamp="boolean true")
+    batch = bs.Batch(userdata={"x": np.array([-1, 0.25, 2])})
+    assert_allclose(shade(body, engine, batch, name="n")[:, 0], [1, 0.75, 0])
+
+
+def test_a_thin_leaf_passes_on_half_of_its_subsurface_colour(engine):
+    inputs = {"subsurface_weight": "float 1", "subsurface_color": "color3 0.2, 0.4, 0.6", "specular_weight": "float 0"}
+    body = node("open_pbr_surface", "leaf", "surfaceshader", geometry_thin_walled="boolean true", **inputs)
+    made = closures(body, engine)
+    while "layer" in made:
+        made = made["layer"].base
+    lobe = made["translucent_bsdf"]
+    assert_allclose(lobe.weight * lobe.albedo, [[0.1, 0.2, 0.3]], atol=1e-6)
+
+
 def test_closures_keep_their_options(engine):
     body = node("oren_nayar_diffuse_bsdf", "a", "BSDF", energy_compensation="boolean true")
     body += node("sheen_bsdf", "b", "BSDF", mode="string zeltner")

@@ -31,6 +31,8 @@ def repair(library: Element) -> None:
             graph = library.getNodeGraph(each.getAttribute("nodegraph") or each.getName())
             for node in graph.getNodes() if graph else ():
                 _connect_to_interface(node, definition)
+        if definition and definition.getNodeString() == "range" and each.getCategory() == "nodegraph":
+            _clamp_between_ends_in_either_order(each)
     for definition in definitions.values():
         # KHR_texture_transform scales, rotates and then translates.
         if definition.getNodeString().startswith("gltf_") and (order := definition.getInput("operationorder")):
@@ -39,6 +41,7 @@ def repair(library: Element) -> None:
     definitions["ND_UsdUVTexture"].setDefaultVersion(True)
     definitions["ND_UsdUVTexture_23"].setDefaultVersion(False)
     _thin_without_thickness(definitions["ND_gltf_pbr_surfaceshader"].getImplementation())
+    _tint_thin_subsurface_once(definitions["ND_open_pbr_surface_surfaceshader"].getImplementation())
     # The specification has these, and the library of 1.39.5 does not.
     for category, type_ in itertools.product(("mincomponent", "maxcomponent"), (t for t in SIZES if SIZES[t] > 1)):
         if (name := f"ND_{category}_{type_}") not in definitions:
@@ -52,6 +55,27 @@ def _thin_without_thickness(graph: Element) -> None:
     is_thin.setInputValue("value2", 0.0)
     for surface in graph.getNodes("surface"):
         surface.addInput("thin_walled", "boolean").setConnectedNode(is_thin)
+
+
+def _clamp_between_ends_in_either_order(graph: Element) -> None:
+    """A range that inverts has `outlow` above `outhigh`, and clamping to those would leave one value."""
+    for clamp in graph.getNodes("clamp"):
+        for name, category in (("low", "min"), ("high", "max")):
+            port = clamp.getInput(name)
+            if port.hasInterfaceName():
+                end = graph.addNode(category, f"sorted_{name}", port.getType())
+                end.addInput("in1", port.getType()).setInterfaceName("outlow")
+                end.addInput("in2", port.getType()).setInterfaceName("outhigh")
+                port.removeAttribute("interfacename")
+                port.setConnectedNode(end)
+
+
+def _tint_thin_subsurface_once(graph: Element) -> None:
+    """OpenPBR's two thin-walled lobes have the colour already, so their weights must not."""
+    for side in ("brdf", "btdf"):
+        if factor := graph.getNode(f"subsurface_thin_walled_{side}_factor"):
+            factor.removeInput("in1")
+            factor.addInput("in1", "color3").setValueString("1, 1, 1")
 
 
 def _connect_to_interface(node: Element, definition: Element) -> None:
