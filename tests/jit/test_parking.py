@@ -54,3 +54,10 @@ def test_a_loop_that_lanes_leave_at_different_times(width):
     np.testing.assert_array_equal(
         bs.Group(shader(body).layer(), width=width).shade(batch, engine="jit")["out"], steps + V
     )
+
+
+def test_an_endless_loop_after_the_place():
+    source = shader(f"if (u < 0.2) {{ {COSTLY} out = x; }} while (out > 0) out += v;")
+    assert not source.shade(bs.Batch(u=np.ones(9), v=np.ones(9)), engine="jit")["out"].any()
+    with pytest.raises(bs.ShadeError, match="timeout"):
+        source.shade(bs.Batch(u=U, v=V), engine="jit", timeout=0.2)

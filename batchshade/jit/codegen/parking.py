@@ -6,7 +6,8 @@ values go into a queue, and the packet finishes without them. Once the queue hol
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ from batchshade.lanes.graph import (
     Function,
     If,
     Jump,
-    LocalArray,
     Loop,
     Node,
     Scope,
@@ -33,7 +33,7 @@ from batchshade.lanes.graph import (
 from batchshade.lanes.rewrite import back_edge
 from batchshade.uniformity.analysis import Uniformity
 
-MAX_PLACES = 4
+MAX_PLACES, _MAX_TRIED, _MAX_DEPTH = 4, 12, 40
 MAX_VALUES = 32  # varying ones, that a parked lane takes with it
 # A loop runs in stretches of so many rounds. Each has its own queue after it, so that uniform counters stay uniform.
 STRETCHES = (4, 8, 16, 32, 64, 128)
@@ -65,73 +65,82 @@ class Stretches(Loop):
 class _Candidate(NamedTuple):
     around: tuple[Compound, ...]
     before: Statement
-    defined: list[Node]
-    cost: int  # of the arm, or of one round
+    costs: list[int]  # of the arm; or of each stretch of the loop, and those that are likely to follow it
     cost_after: int
+
+    def most_lanes(self, width: int, values: int) -> list[int]:
+        """For each queue that is worth having, up to how many of a packet's lanes parking pays."""
+        parking = _PARKING + _PARKING_A_VALUE * values
+        most = (width * (cost - parking) // (cost + self.cost_after) for cost in self.costs)
+        return [min(each, width * 3 // 4) for each in most if each >= width // 4]
 
 
 def with_parking(function: Function, varying_params: Sequence[Node], width: int) -> Function:
     """It changes the function's own statements."""
     if width == 1:
         return function
-    analysis, end = Uniformity(function, varying_params), Scope((), NOWHERE)
-    end.body, last_reads = function.body, _last_reads(function)
-    order = {statement: at for at, statement in enumerate(walk(end.body))}
+    end = Scope((), NOWHERE)
+    end.body = function.body
+    analysis, writing = Uniformity(function, varying_params), _WRITING + _WRITING_A_SCALAR * len(function.results)
     sums = summations_in(end.body, analysis.varying)  # whose lanes help each other instead
-    writing, choices = _WRITING + _WRITING_A_SCALAR * len(function.results), []
-    for candidate in _candidates(analysis, (end,), list(function.params), writing):
-        values = [each for each in candidate.defined if last_reads.get(each, -1) >= order[candidate.before]]
-        if any(isinstance(each.data, LocalArray) for each in values):
-            continue
-        count, is_loop = sum(each in analysis.varying for each in values), isinstance(candidate.around[-1], Loop)
-        # Lanes that are still in a loop are likely to stay for a few stretches more.
-        costs = [4 * rounds * candidate.cost for rounds in STRETCHES] if is_loop else [candidate.cost]
-        parking = _PARKING + _PARKING_A_VALUE * count
-        most = [min(width * (cost - parking) // (cost + candidate.cost_after), width * 3 // 4) for cost in costs]
-        most = [each for each in most if each >= width // 4]
-        if most and count <= MAX_VALUES and candidate.around[-1] not in sums:
-            choices.append((candidate, Place(most, values), most[0] * costs[-1]))
-    if not choices:
+    found = _candidates(analysis, _costs(end.body), (end,), writing)
+    hopeful = [each for each in found if each.around[-1] not in sums and each.most_lanes(width, 0)]
+    places = []
+    for candidate in sorted(hopeful, key=lambda each: -each.costs[-1])[:_MAX_TRIED]:
+        values = _kept_values(function, candidate)
+        count, has_array = sum(each in analysis.varying for each in values), any(map(arrays_in, values))
+        if count <= MAX_VALUES and not has_array and (most := candidate.most_lanes(width, count)):
+            places.append((candidate, Place(most, values)))
+    if not places:
         return function
     computed = dict.fromkeys(each for each in function.results if each.op != "const")
     merged = dict(zip(computed, _results(computed), strict=True))
     end.body.append(Jump(end, tuple(merged), NOWHERE))
     end.results = tuple(merged.values())
-    for candidate, place, _ in sorted(choices, key=lambda choice: -choice[2])[:MAX_PLACES]:
+    # Loops come last, since they are replaced, and another place may be just before one.
+    for candidate, place in sorted(places[:MAX_PLACES], key=lambda pair: isinstance(pair[0].around[-1], Loop)):
         _insert(candidate, place, end)
     return replace(function, body=[end], results=tuple(merged.get(each, each) for each in function.results))
 
 
-def _last_reads(function: Function) -> dict[Node, float]:
-    reads: dict[Node, float] = {arg: at for at, each in enumerate(walk(function.body)) for arg in each.args}
-    arrays = {
-        each.data: at for at, each in enumerate(walk(function.body)) if isinstance(each, Node) and arrays_in(each)
-    }
-    clears = (each for each in walk(function.body) if isinstance(each, Node) and each.op == "clear")
-    reads |= {clear: arrays[clear.data] for clear in clears}  # which stands for its array
-    return reads | dict.fromkeys(function.results, float("inf"))
+def _costs(block: Sequence[Statement]) -> dict[Statement, int]:
+    """Library functions have arms for several cases, of which a packet takes about half."""
+    costs: dict[Statement, int] = {}
+    for statement in reversed(list(walk(block))):
+        own = function_size(statement.function) // 2 if isinstance(statement, Call) else 1
+        costs[statement] = own + sum(costs[each] for each in getattr(statement, "body", ()))
+    return costs
 
 
 def _candidates(
-    analysis: Uniformity, around: tuple[Compound, ...], defined: list[Node], cost_after: int
+    analysis: Uniformity, costs: Mapping[Statement, int], around: tuple[Compound, ...], cost_after: int
 ) -> Iterator[_Candidate]:
     """Those in the body of the last statement `around`. None is inside a loop, since lanes could not meet there."""
-    block, defined = around[-1].body, list(defined)
-    sizes = list(map(_cost, block))
-    rest = sum(sizes)
+    block = around[-1].body
+    rest = sum(costs[each] for each in block)
     for index, statement in enumerate(block):
-        rest -= sizes[index]
+        rest -= costs[statement]
         if isinstance(statement, If) and statement.args[0] in analysis.varying:
-            yield _Candidate((*around, statement), statement.body[0], list(defined), sizes[index], cost_after)
+            yield _Candidate((*around, statement), statement.body[0], [costs[statement]], cost_after)
             if statement.escapes <= {around[-1]}:
-                yield _Candidate(around, block[index + 1], list(defined), rest, cost_after)
-        if isinstance(statement, If | Scope):
+                yield _Candidate(around, block[index + 1], [rest], cost_after)
+        if isinstance(statement, If | Scope) and len(around) < _MAX_DEPTH:
             following = cost_after + rest * isinstance(statement, Scope)
-            yield from _candidates(analysis, (*around, statement), defined, following)
+            yield from _candidates(analysis, costs, (*around, statement), following)
         elif isinstance(statement, Loop) and back_edge(statement) and around[-1] in analysis.divergent:
-            inside = [*defined, *statement.results]
-            yield _Candidate((*around, statement), statement.body[0], inside, sizes[index], cost_after)
-        defined += defined_by(statement)
+            ahead = [4 * rounds * costs[statement] for rounds in STRETCHES]
+            yield _Candidate((*around, statement), statement.body[0], ahead, cost_after)
+
+
+def _kept_values(function: Function, candidate: _Candidate) -> list[Node]:
+    """Those that are defined before the place and used after it. An array is among them as its "clear"."""
+    later = list(itertools.dropwhile(lambda each: each is not candidate.before, walk(function.body)))
+    read = {*function.results, *(used for each in later for used in (*each.args, *arrays_in(each)))}
+    defined = list(function.params)
+    for compound, inner in itertools.pairwise((*candidate.around, candidate.before)):
+        assert isinstance(compound, Compound)
+        defined += (value for each in compound.body[: compound.body.index(inner)] for value in defined_by(each))
+    return [each for each in defined if each in read or (each.op == "clear" and each.data in read)]
 
 
 def _insert(candidate: _Candidate, place: Place, end: Scope) -> None:
@@ -141,7 +150,7 @@ def _insert(candidate: _Candidate, place: Place, end: Scope) -> None:
     if isinstance(inner, Loop):
         outer = _in_stretches(inner, STRETCHES[-len(place.most_lanes)])
         around[-1].body[around[-1].body.index(inner)] = outer
-        place.values = [*(each for each in place.values if each not in inner.results), *outer.results]
+        place.values = [*place.values, *outer.results]
         inner, queue = outer, outer.results[-1]
     leave = If((is_parked := Node("park", "b", (queue,), place, 0),), NOWHERE)
     leave.body = [Jump(end, tuple(ZERO[each.kind] for each in end.results), NOWHERE)]
@@ -175,8 +184,3 @@ def _integer(op: str, *args: Node) -> Node:
 
 def _results(like: Iterable[Node]) -> tuple[Node, ...]:
     return tuple(Node("result", each.kind, (), None, 0) for each in like)
-
-
-def _cost(statement: Statement) -> int:
-    """Library functions have arms for several cases, of which a packet takes about half."""
-    return sum(function_size(each.function) // 2 if isinstance(each, Call) else 1 for each in walk([statement]))
