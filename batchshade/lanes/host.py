@@ -19,7 +19,7 @@ _MIN_INT, _MAX_INT = np.int64(-(2**31)), np.int64(2**31 - 1)
 
 
 def check_integers(what: str, column: Column, present: Column = np.True_) -> None:
-    """Lanes would keep only the low 32 bits. Rows that are not `present` may hold anything, as may a GPU's memory."""
+    """Lanes would keep only the low 32 bits. Rows that are not `present` may hold anything."""
     if not isinstance(column, np.ndarray | np.generic) or column.dtype == np.int32 or column.itemsize < 4:
         return
     if column.size and (column.min() < _MIN_INT or column.max() > _MAX_INT):

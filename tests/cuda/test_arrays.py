@@ -132,3 +132,9 @@ def test_the_arrays_of_other_libraries(device, group, library):
     }[library]
     out = group.shade(bs.Batch(P=there(P), u=there(U)), there(MASK), device=device)["out"]
     np.testing.assert_array_equal(back(out), group.shade(bs.Batch(P=P, u=U), MASK)["out"])
+
+
+def test_an_int64_that_does_not_fit_is_refused(device, group):
+    ids = DeviceArray.from_numpy(device, np.array([1, 2**32 + 1]))
+    with pytest.raises(bs.InputError, match="holds 4294967297"):
+        group.shade(bs.Batch(2, userdata={"id": ids}), device=device)

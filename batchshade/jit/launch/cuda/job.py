@@ -24,6 +24,7 @@ from batchshade.jit.launch.cuda.names import device_of
 from batchshade.jit.launch.cuda.workspace import Workspace, workspace_on
 from batchshade.jit.launch.job import Job
 from batchshade.lanes.graph import Function, kept_with_function
+from batchshade.lanes.host import check_integers
 from batchshade.lanes.primitives import is_varying
 from batchshade.lower import Output
 from batchshade.runflags import Piece, Runflags
@@ -159,6 +160,8 @@ class _DeviceJob(Job):
             )
         if array.shape[:1] != (self.flags.size,):
             raise InputError(f"{column.what} has shape {array.shape}, but the batch has {self.flags.size} points")
+        if kind == "i" and array.dtype == np.int64:
+            check_integers(column.what, array.to_numpy(self.workspace.stream))
         return array
 
     def kernel(self) -> Kernel:
