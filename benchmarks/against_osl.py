@@ -1,11 +1,11 @@
 """Against OSL's own programs: `group.shade` on a renderer's arrays, the first result, and the whole process.
 
-OSL's figure for a point is that of its fastest mode, less its time on a shader that does nothing.
+OSL's figure for a point is that of its fastest mode, less its time on a shader that does nothing. With --scatter, each
+shader first hashes its point to a random place in the unit cube, as if it were the hit of a secondary ray.
 """
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 import shutil
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
-from timing import GRID, best, group_in, own_arrays, parser, run
+from timing import GRID, best, group_in, own_arrays, parser, run, shading
 
 import batchshade as bs
 
@@ -24,12 +24,25 @@ MODES = (["--llvm_opt", "3"], ["--llvm_opt", "1", "--batched"], ["--llvm_opt", "
 NOTHING = "shader nothing(output color Cout = 0) { Cout = color(u, v, 0); }"
 SECONDS_A_TURN = 0.3
 NOISE = 0.1  # of the time on the shader that does nothing
+# The new u and v keep the grid's derivatives, so that textures are filtered as before.
+SCATTERING = f"""
+vector anywhere = cellnoise(point(u, v, 0) * {GRID - 1} + 0.5);
+float scattered_u = mod(anywhere.x + u, 1), scattered_v = mod(anywhere.y + v, 1);
+point scattered_P = point(scattered_u, scattered_v, anywhere.z);
+""" + "".join(f"#define {name} scattered_{name}\n" for name in "uvP")
+
+
+def scatter(source: Path) -> None:
+    head, keyword, shader = source.read_text().rpartition("\nshader ")
+    source.write_text(head + keyword + shader.replace("\n{\n", "\n{" + SCATTERING, 1))
 
 
 class Rival:
-    def __init__(self, osl_bin: Path, shaders: Path, folder: Path, includes: list[Path]) -> None:
+    def __init__(self, osl_bin: Path, shaders: Path, folder: Path, includes: list[Path], is_scattered: bool) -> None:
         self.bin, self.folder, self.includes = osl_bin.resolve(), folder, [each.resolve() for each in includes]
         shutil.copytree(shaders, folder, dirs_exist_ok=True)
+        for source in folder.glob("*.osl") if is_scattered else ():
+            scatter(source)
         (folder / "nothing.osl").write_text(NOTHING)
         pixels = np.random.default_rng(0).integers(0, 256, (1024, 1024, 3), np.uint8)
         oiio.ImageBufAlgo.make_texture(oiio.MakeTxTexture, oiio.ImageBuf(pixels), str(folder / "pattern.tx"))
@@ -46,11 +59,11 @@ class Rival:
         what = ["--group", f"{name}.oslgroup"] if (self.folder / f"{name}.oslgroup").exists() else [name]
         return run([self.bin / "testshade", "-O2", "-g", side, side, "-o", output, file, *flags, *what], self.folder)
 
-    def seconds_a_point(self, name: str, output: str, mode: list[str]) -> float:
+    def seconds_a_point(self, name: str, output: str, mode: list[object]) -> float:
         """By testshade's own clock: many iterations less one, as the first includes its compilation."""
 
         def running(count: int) -> float:
-            report = self.testshade(name, GRID, output, "-t", 1, "--runstats", "--iters", count, *mode)
+            report = self.testshade(name, GRID, output, "--runstats", "--iters", count, *mode)
             return float(re.search(r"^Run *: ([\d.]+)s", report, re.MULTILINE)[1])
 
         extra = max(1, min(100, round(2 * SECONDS_A_TURN / max(running(3) - running(1), 1e-3))))
@@ -58,16 +71,16 @@ class Rival:
         return (many - once) / extra / GRID**2
 
 
-def throughput(rival: Rival, names: list[str]) -> None:
-    batch, ratios = own_arrays(), []
-    harness = [rival.seconds_a_point("nothing", "Cout", mode) for mode in MODES]
+def throughput(rival: Rival, names: list[str], threads: int) -> None:
+    batch, ratios, modes = own_arrays(), [], [["-t", threads, *mode] for mode in MODES]
+    harness = [rival.seconds_a_point("nothing", "Cout", mode) for mode in modes]
     for name in names:
         is_group = (rival.folder / f"{name}.oslgroup").exists()
         shader = None if is_group else bs.load(f"{name}.osl", include_dirs=rival.includes)
         group = bs.Group(shader.layer()) if shader else group_in(rival.folder, name)
         output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
-        theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(MODES, harness, strict=True))
-        (ours,) = best(functools.partial(group.shade, batch, outputs=[output, "Ci"], engine="jit"))
+        theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(modes, harness, strict=True))
+        (ours,) = best(shading(group, batch, outputs=[output, "Ci"], engine="jit", threads=threads), turns=25)
         row = f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns"
         if theirs > NOISE * min(harness):
             ratios.append(theirs * len(batch) / ours)
@@ -113,14 +126,16 @@ if __name__ == "__main__":
     line = parser(__doc__, osl=True)
     line.add_argument("names", nargs="*")
     line.add_argument("-I", dest="includes", type=Path, action="append", default=[])
+    line.add_argument("--scatter", action="store_true")
+    line.add_argument("--threads", type=int, default=1)
     line.add_argument("--only", choices=["throughput", "start"])
     args = line.parse_intermixed_args()
-    stems = {file.stem for file in args.shaders.glob("*.osl*") if not file.stem.startswith("node_")} - {"empty"}
+    stems = {file.stem for file in args.shaders.glob("*.osl*") if not file.stem.startswith("node_")}
     with tempfile.TemporaryDirectory() as scratch:
-        osl = Rival(args.osl_bin, args.shaders, Path(scratch), args.includes)
+        osl = Rival(args.osl_bin, args.shaders, Path(scratch), args.includes, args.scatter)
         os.chdir(scratch)
         if args.only != "start":
-            throughput(osl, args.names or sorted(stems))
+            throughput(osl, args.names or sorted(stems), args.threads)
         if args.only != "throughput":
             first_results(osl, args.names or sorted(stems))
             processes(osl)

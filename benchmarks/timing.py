@@ -20,7 +20,8 @@ GRID = 512
 def parser(description: str | None, *, shaders: bool = True, osl: bool = False) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     if shaders:
-        made.add_argument("shaders", type=Path, help="a folder of NAME.osl and NAME.oslgroup, each with a color Cout")
+        about = "a folder of NAME.osl and NAME.oslgroup, each with a color Cout"
+        made.add_argument("--shaders", type=Path, default=Path(__file__).parent / "shaders", help=about)
     if osl:
         made.add_argument("osl_bin", type=Path, help="the folder that holds OSL's oslc and testshade")
     return made
