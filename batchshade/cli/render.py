@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from batchshade.api.group import ENGINES, POLICIES
 from batchshade.assets.images import check_image
-from batchshade.cli.parser import Parser, flags_in, refuse
+from batchshade.cli.parser import Parser, flags_in, refuse, textures_for
 from batchshade.cli.shade.flags import CommandLine
 from batchshade.cli.shade.options import Options
 from batchshade.cli.shade.printing import Printer
@@ -131,6 +131,7 @@ def run(argv: Sequence[str]) -> int:
     scene = scene_of(given.scene, given, folders, checks=options.checks, width=given.lanes)
     chosen: dict[str, Any] = dict(
         on_log=Printer(repeats=options.switches["error_repeats"]).log,
+        textures=textures_for("Rec709", filter(None, scene.folders)),
         view=views[0] if views else None,
         view_scale=given.albedo or 1,
         jitter=not given.no_jitter,
