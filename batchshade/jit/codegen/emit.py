@@ -10,18 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import NamedTuple
 
 from batchshade.jit.codegen.abi import Resources, Word
 from batchshade.jit.codegen.code import Module, Operand, i64, number
 from batchshade.jit.codegen.emit_values import BLOCK, ValueEmitter
+from batchshade.jit.codegen.libraries import library_for, struct_of
 from batchshade.jit.codegen.parking import Stretch, Stretches
-from batchshade.jit.codegen.prepare import prepare
 from batchshade.jit.codegen.queues import Queues, Slot
 from batchshade.jit.codegen.sums import Summation, add_to_owners, is_worth_sharing, share_out
-from batchshade.jit.codegen.target import Target
-from batchshade.jit.emitted_cache import emitted_once
 from batchshade.lanes.builder import LOCAL_MEMORY_OPS
 from batchshade.lanes.graph import (
     Ask,
@@ -36,7 +32,6 @@ from batchshade.lanes.graph import (
     Statement,
     defined_by,
     free_values,
-    kept_with_function,
     walk,
 )
 from batchshade.lanes.graph import size as statement_count
@@ -336,50 +331,12 @@ class Emitter(ValueEmitter):
     def _call(self, call: Call) -> None:
         code, varies = self.code, tuple(arg in self.varying for arg in call.args)
         assert call.function.linked
-        library = _library(call.function.linked, type(self), varies, code.module.target, self.width)
+        library = library_for(call.function.linked, type(self), varies, code.module.target, self.width)
         args = BLOCK, self.mask, *map(self.operand, call.args), *self.resource_args(library.resources)
-        returned, self.may_give_up = code.call_library(library.module, _struct(library.results), *args), True
+        returned, self.may_give_up = code.call_library(library.module, struct_of(library.results), *args), True
         for index, (result, type_) in enumerate(zip(call.results, library.results, strict=True)):
             value = code.value(type_, f"extractvalue {returned}, {index}")
             self.values[result] = code.widened(value) if result in self.varying else value
-
-
-class _Library(NamedTuple):
-    module: Module
-    resources: Resources
-    results: list[str]  # their types
-
-
-@kept_with_function
-def _library(
-    source: Function, emitter_type: type[Emitter], varies: tuple[bool, ...], target: Target, width: int
-) -> _Library:
-    """A function that is compiled once, for these kinds of argument, and that all kernels are linked with."""
-
-    def emit() -> _Library:
-        function = prepare(source, varies, is_wide=width > 1)
-        emitter = emitter_type(Module(target, width), Resources(0), function, list(compress(function.params, varies)))
-        code = emitter.code
-        types = [code.type_of(result.kind, result in emitter.varying) for result in function.results]
-        for index, (param, flag) in enumerate(zip(function.params, varies, strict=True)):
-            emitter.values[param] = Operand(code.type_of(param.kind, flag), f"%a{index}")
-        mask = emitter.mask = Operand(emitter.mask.type, "%mask")
-        if emitter.body():
-            returned = Operand(_struct(types), "poison")
-            for index, result in enumerate(function.results):
-                returned = code.value(returned.type, f"insertvalue {returned}, {emitter.operand(result)}, {index}")
-            code.do(f"ret {returned}")
-        code.place(emitter.pause)
-        code.do(f"ret {_struct(types)} zeroinitializer")
-        params = BLOCK, mask, *map(emitter.values.get, function.params), *emitter.resource_args(emitter.resources)
-        code.finish(f"fastcc {_struct(types)} @library({', '.join(map(str, params))})", emitter.before, code.lines)
-        return _Library(code.module.as_library(), emitter.resources, types)
-
-    return emitted_once(source, repr((emitter_type, varies, target, width)), emit)
-
-
-def _struct(types: Sequence[str]) -> str:
-    return f"{{{', '.join(types)}}}"
 
 
 def _is_costly(block: Sequence[Statement], start: int) -> bool:
