@@ -20,7 +20,7 @@ from batchshade.assets.formats import EXTENSIONS as ASSET_EXTENSIONS
 from batchshade.baking import bake
 from batchshade.baking.baker import FORMATS, UV_LAYOUTS, V_AXES, asset_kind, refuse_overwriting
 from batchshade.baking.models import model_with, own_asset, parts_with
-from batchshade.cli.parser import Parser, flags_in, refuse
+from batchshade.cli.parser import Parser, flags_in, refuse, textures_for
 from batchshade.cli.shade.flags import Given
 from batchshade.cli.shade.printing import Printer
 from batchshade.cli.shade.values import parameter_value
@@ -28,7 +28,6 @@ from batchshade.cli.sources import group_in
 from batchshade.errors import InputError
 from batchshade.frontend import split_material
 from batchshade.runtime.renderer import Renderer
-from batchshade.textures import Textures
 
 
 def run(argv: list[str]) -> int:
@@ -41,7 +40,7 @@ def run(argv: list[str]) -> int:
     settings = {name: value for name, value in vars(given).items() if value is not None}
     source, folders, parameters = settings.pop("input"), settings.pop("I"), settings.pop("param")
     renderer = Renderer(
-        textures=Textures(search_paths=settings.pop("texture_path")),
+        textures=textures_for(given.color_space, settings.pop("texture_path")),
         writable_folder=".",
         color_space=settings.pop("color_space"),
     )

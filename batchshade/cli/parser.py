@@ -35,7 +35,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def textures_for(color_space: str, folders: Iterable[str]) -> Textures:
-    """On the command line, a lookup's "colorspace" option always converts to the working space."""
+    """On the command line, a lookup's "colorspace" option converts to the working space."""
     return Textures(search_paths=folders, working_space=name_in_ocio(color_space))
 
 

@@ -90,6 +90,7 @@ def _parser() -> Parser:
     parser.flag("engine", "what runs the shaders (default auto)", choices=ENGINES, default="auto")
     parser.flag("policy", "when the interpreter makes a symbol varying (default diverged)", choices=POLICIES)
     parser.flag("lanes", "the width of all kernels", type=int, choices=WIDTHS)
+    parser.color_space_flag()
     parser.flag("no-jitter", "send every ray through the centre of its pixel", action="store_true")
     parser.flag("albedo", "show the albedo, times this", type=float, metavar="SCALE")
     for view, what in _VIEWS.items():
@@ -124,14 +125,16 @@ def run(argv: Sequence[str]) -> int:
     if "cluster" in flags:
         refuse(["t"], flags, "with --cluster, whose workers have their own threads")
     settings = [each for text in given.options for each in text.split(",") if not each.startswith("statistics:")]
-    options = Options(CommandLine(["--options", ",".join(settings), *["--debugnan"] * given.debugnan]))
-    options.refuse_all_but("searchpath:texture", "error_repeats", command="render")
+    words = ["--colorspace", given.color_space, "--options", ",".join(settings), *["--debugnan"] * given.debugnan]
+    options = Options(CommandLine(words))
+    options.refuse_all_but("colorspace", "searchpath:texture", "error_repeats", command="render")
     check_image(given.image)
     folders = options.folders("searchpath:shader") + options.folders("searchpath:texture")
     scene = scene_of(given.scene, given, folders, checks=options.checks, width=given.lanes)
+    scene.color_space = options.texts["colorspace"]
     chosen: dict[str, Any] = dict(
         on_log=Printer(repeats=options.switches["error_repeats"]).log,
-        textures=textures_for("Rec709", filter(None, scene.folders)),
+        textures=textures_for(scene.color_space, filter(None, scene.folders)),
         view=views[0] if views else None,
         view_scale=given.albedo or 1,
         jitter=not given.no_jitter,

@@ -70,7 +70,8 @@ class Shape(NamedTuple):
 class Scene:
     """The background is sampled as a light from a square table of `background_resolution`, unless that is 0.
 
-    Russian roulette starts at bounce `rr_depth`. `folders` are searched for textures.
+    Russian roulette starts at bounce `rr_depth`. `folders` are searched for textures, and `color_space` is the working
+    colour space.
     """
 
     shapes: list[Shape] = field(default_factory=list)
@@ -81,6 +82,7 @@ class Scene:
     rr_depth: int = 5
     folders: list[str] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
+    color_space: str = "Rec709"
 
     def textures(self) -> Textures:
         return Textures(search_paths=filter(None, self.folders))

@@ -28,6 +28,7 @@ class Services(Renderer):
             transforms=camera.spaces_of(*picture),
             attributes=camera.attributes_of(*picture, settings.time),
             textures=scene.textures() if textures is None else textures,
+            color_space=scene.color_space,
         )
         self.closures = standard_closures()
         # By the identity of a shape's attributes, which the scene keeps alive, and the names of its userdata.

@@ -54,7 +54,7 @@ def render_to_file(
     check_image(file)
     if not isinstance(tile_paths, int) or tile_paths < 1:
         raise InputError(f"tile_paths must be a whole number from 1 up, not {tile_paths!r:.60}")
-    film = film or Film(Tile(0, 0, chosen.width, chosen.height))
+    film = film or Film(Tile(0, 0, chosen.width, chosen.height), scene.color_space)
     textures = scene.textures() if textures is None else textures
     parts = list(_parts(chosen, tile_paths))
     used = list(dict.fromkeys([scene.background, *(shape.material for shape in scene.shapes)]))

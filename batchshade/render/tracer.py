@@ -55,7 +55,7 @@ class Tracer:
 
     def film(self) -> Film:
         """An empty one for the whole picture."""
-        return Film(Tile(0, 0, self.settings.width, self.settings.height))
+        return Film(Tile(0, 0, self.settings.width, self.settings.height), self.scene.color_space)
 
     def prepare(self) -> None:
         """Read the scene as it is now: displace the shapes, build their trees, bind the groups, tabulate the lights."""

@@ -90,7 +90,9 @@ def _is_users(definition: Any) -> bool:
     """Anything but Python's own library, ours, and what is installed beside NumPy."""
     package = (definition.__module__ or "").partition(".")[0]
     file = getattr(sys.modules.get(package), "__file__", None) or ""
-    return package not in (*sys.stdlib_module_names, "batchshade") and not file.startswith(_INSTALLED)
+    return package == "__main__" or (
+        package not in (*sys.stdlib_module_names, "batchshade") and not file.startswith(_INSTALLED)
+    )
 
 
 def _names_in(code: CodeType) -> list[str]:

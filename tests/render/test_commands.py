@@ -187,3 +187,13 @@ def test_the_manuals_tracer_is_short_and_draws_a_red_ball_under_a_blue_sky():
     exec(code, scope)
     (red, _, blue), sky = scope["image"][20:28, 20:28].mean(axis=(0, 1)), scope["image"][0].mean(axis=0)
     assert 0.9 > red > 2 * blue > 0.1 and sky[2] == pytest.approx(1) and sky[0] < 0.9
+
+
+def test_a_render_has_a_working_colour_space(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("sky.osl").write_text("shader sky() { Ci = luminance(color(1, 0, 0)) * background(); }")
+    Path("sky.xml").write_text("<World><Camera /><ShaderGroup>shader sky a;</ShaderGroup><Background /></World>")
+    assert main(["render", "sky.xml", "sky.exr", "-r", "1", "1", "--color-space", "ACEScg"]) == 0
+    image = oiio.ImageBuf("sky.exr")
+    assert image.spec().getattribute("oiio:ColorSpace") == "lin_ap1_scene"
+    assert image.get_pixels()[0, 0, 0] == pytest.approx(0.2722, abs=1e-3)  # the Y of AP1's red

@@ -136,8 +136,10 @@ def test_colorspace_converts_to_the_renderers_space_and_on_the_command_line(engi
     shader = bs.compile(f"shader s(output color result = 0) {{ {lookup} }}")
     out = shader.shade(bs.Batch(1), renderer=bs.Renderer(color_space="ACEScg"), engine=engine)
     np.testing.assert_allclose(out["result"], [[0.6131, 0.0702, 0.0206]], atol=1e-4)
-    assert main(["shade", "--engine", engine, "--print", "--expr", lookup.replace("lin_rec709", "acescg")]) == 0
-    assert "result : 1.705" in capsys.readouterr().out
+    command = ["shade", "--engine", engine, "--print", "--expr", lookup.replace("lin_rec709", "acescg")]
+    for flags, printed in ([], "1 0 0"), (["--color-space", "Rec709"], "1.705"):
+        assert main([*command, *flags]) == 0
+        assert f"result : {printed}" in capsys.readouterr().out
 
 
 def test_options_that_the_glue_cannot_be_given_are_named(engine):

@@ -34,6 +34,7 @@ class Options:
     def __init__(self, line: CommandLine) -> None:
         self.switches = _SWITCHES | {option: True for flag, option in _FROM_FLAGS.items() if flag in line}
         self.texts = _TEXTS | {"colorspace": line.words("colorspace", _TEXTS["colorspace"])[0]}
+        self.names_a_color_space = "colorspace" in line
         for given in line.every("options"):
             for setting in re.findall(r'(?:"[^"]*"|[^,])+', given.operands[0]):
                 name, _, value = setting.partition("=")
@@ -55,6 +56,7 @@ class Options:
     def _set(self, name: str, value: str) -> None:
         if name in _TEXTS:
             self.texts[name] = value
+            self.names_a_color_space |= name == "colorspace"
         elif name in _SWITCHES:
             if not value.isdecimal():
                 raise InputError(f"the option '{name}' takes 0 or 1, not '{value}'")

@@ -29,6 +29,9 @@ _TEST_CLOSURE = (
 
 class Stage(Renderer):
     def __init__(self, line: CommandLine, options: Options, grid: Grid) -> None:
+        textures = textures_for(options.texts["colorspace"], options.folders("searchpath:texture"))
+        if not (options.names_a_color_space or "preview" in line):
+            textures.working_space = None  # as in testshade
         super().__init__(
             transforms={
                 "shader": _turned_and_moved(45, 1, 0),
@@ -36,7 +39,7 @@ class Stage(Renderer):
                 "myspace": np.diag([1, 2, 1, 1]),
             },
             attributes=_attributes(grid),
-            textures=textures_for(options.texts["colorspace"], options.folders("searchpath:texture")),
+            textures=textures,
             color_space=options.texts["colorspace"],
             writable_folder=".",
         )
