@@ -64,7 +64,7 @@ def test_exr_is_linear_and_png_is_srgb(scene, engine, capsys):
         ("render --iters 0 scene.xml a.exr", "--iters takes a number from 1 up"),
         ("render -v --tile-paths 9 scene.xml a.exr", "--tile-paths has no meaning with --runstats"),
         ("render -t 2 --cluster local:1 scene.xml a.exr", "-t has no meaning with --cluster"),
-        ("render --options colorspace=ACEScg scene.xml a.exr", "'colorspace' has no meaning for render"),
+        ("render --options lazylayers=0 scene.xml a.exr", "'lazylayers' has no meaning for render"),
         ("stats shell.osl --bounces 2", "--bounces has no meaning for a shader"),
         ("stats shell.osl --json a --html a", "would both be written there"),
         ("stats scene.xml --json scene.xml", "would overwrite it"),
