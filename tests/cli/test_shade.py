@@ -113,11 +113,11 @@ def test_print_shows_the_last_layers_outputs_or_a_global(shade):
     assert shade("--print -o P null --expr 'P *= 2'")[0][1:] == ["  P : 1 1 2"]
 
 
-@pytest.mark.parametrize("arguments", ["a.exr", "a.exr -d half", "a.tif -d float", "a.tif"])
-def test_an_int_keeps_its_value_in_an_image(shade, arguments):
+@pytest.mark.parametrize(("arguments", "pixel"), [("a.exr", -5), ("a.tif", -5), ("a.exr -d float", -5 / 2**31)])
+def test_an_int_keeps_its_value_in_an_image_unless_a_depth_scales_it_as_in_testshade(shade, arguments, pixel):
     Path("i.osl").write_text("shader i(output int n = 0) { n = -5; }")
     shade(f"i -o n {arguments}")
-    assert OpenImageIO.ImageInput.open(arguments[:5]).read_image("unknown").item() == -5
+    assert OpenImageIO.ImageInput.open(arguments[:5]).read_image("unknown").item() == pixel
 
 
 def test_a_saved_group_keeps_its_entry_layers(shade):

@@ -21,7 +21,7 @@ class Image:
     """A channel for each scalar of an output. What can be refused is refused here, before any shading."""
 
     def __init__(self, file: str, type_: Type, grid: Grid, depth: str, color_space: str) -> None:
-        self.file, self._grid = file, grid
+        self.file, self._grid, self._depth = file, grid, depth
         is_color = type_.base == "color" and type_.size == 3
         self._color_space = color_space if is_color else "Rec709"
         # An EXR has no signed integers.
@@ -50,5 +50,7 @@ class Image:
                 pixels[rows, :, :3] = self._encoding.encode(converted(values[rows, :, :3], self._color_space, "Rec709"))
                 pixels[rows, :, 3:] = Encoding(self._encoding.depth).encode(values[rows, :, 3:])
         elif self._encoding.dtype.kind == "f":
-            pixels = values.astype(np.float32, copy=False)  # or an int would be taken for a fraction of its range
+            pixels = values.astype(np.float32, copy=False)
+            if self._depth and values.dtype.kind == "i":  # as in testshade, -d makes an int a fraction of its range
+                pixels /= 2**31
         write_image(draft, pixels, self._encoding)
