@@ -12,6 +12,7 @@ import batchshade as bs
 from batchshade.jit.codegen.target import Target, host_target
 from batchshade.jit.compile import helpers, kernel, machine_code
 from batchshade.jit.compile.llvm_worker import machine_for
+from batchshade.jit.launch import job
 
 pytestmark = pytest.mark.cpu_only
 
@@ -62,6 +63,8 @@ def other_processor(request, monkeypatch):
         return submit(f'target triple = "{host_target().triple}"\n{text}', host_target(), **options)
 
     monkeypatch.setenv("BATCHSHADE_CACHE", "off")
+    # The interpreter would compile library functions in the background, and might load them after all this is undone.
+    monkeypatch.setattr(job, "accelerated", None)
     monkeypatch.setattr(kernel, "host_target", lambda: target)
     monkeypatch.setattr(machine_code, "machine_for", lambda *_: machine_for(*astuple(host_target())))
     monkeypatch.setattr(helpers, "submit", for_this_machine)
