@@ -43,14 +43,26 @@ def start() -> NoReturn:
     """The entry point of a process that does nothing else, and so may tune Python for itself."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin at start-up, and nothing here needs them
     gc.set_threshold(200_000)  # importing and compiling make many objects that stay
+    sys.setswitchinterval(0.0005)  # a helper waits for its thread here to get the GIL, several times for each kernel
     if isinstance(plain := sys.stdout, io.TextIOWrapper) and not plain.isatty():
         # Always buffered, since an unbuffered stream passes over a write that a full disk cuts short.
         buffered = io.BufferedWriter(_StandardOutput(plain.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffered, "utf-8", line_buffering=plain.write_through)
     status: list[int] = []
     atexit.register(_leave, status)  # first, so that it runs after all that the libraries register
+    if sys.argv[1:2] == ["render"] or "--preview" in sys.argv:
+        _start_helpers_for_a_first_run()
     status.append(main())
     sys.exit(status[0])
+
+
+def _start_helpers_for_a_first_run() -> None:
+    """They get ready on the other cores while this one imports."""
+    from batchshade.jit import cache
+    from batchshade.jit.compile import helpers
+
+    if cache.is_empty():
+        helpers.recruit(2)
 
 
 def _leave(status: list[int]) -> None:

@@ -32,6 +32,13 @@ def folder() -> Path | None:
     return None if is_shared else path
 
 
+def is_empty() -> bool:
+    if not (place := folder()):
+        return True
+    with os.scandir(place) as entries:
+        return not any(entries)
+
+
 def key_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 

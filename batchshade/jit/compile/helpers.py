@@ -12,11 +12,12 @@ import os
 import pickle
 import re
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, cast
 
 import llvmlite
 
@@ -26,9 +27,6 @@ from batchshade.jit.compile import llvm_worker
 from batchshade.support.forks import IN_CHILD, lock_that_forks_wait_for
 from batchshade.support.llvm import in_llvm
 from batchshade.support.threads import Task, core_count
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 MAX_HELPERS = 8  # one Python thread cannot write IR for more
 _IDLE_SECONDS = 20
@@ -43,7 +41,7 @@ _starting = lock_that_forks_wait_for()
 class _Helper:
     def __init__(self, seat: int) -> None:
         self.seat, self.is_busy = seat, False
-        self.process: Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
         self._is_ready, self._can_start = False, True
 
     def serve(self) -> None:
@@ -78,9 +76,7 @@ class _Helper:
             return self.generate(request)
         raise CompilerCrashError(f"LLVM's process ended with status {process.returncode}{': ' * bool(said)}{said:.500}")
 
-    def _start(self) -> Popen[bytes] | None:
-        import subprocess
-
+    def _start(self) -> subprocess.Popen[bytes] | None:
         if self.process and self.process.poll() is None:
             return self.process
         self.end()
@@ -113,9 +109,8 @@ class _Helper:
 
 def _python() -> str | None:
     """In an application that embeds Python, `sys.executable` may be the application, which must not be run again."""
-    from multiprocessing.spawn import get_executable
-
-    path = os.fsdecode(get_executable() or "")
+    spawn = sys.modules.get("multiprocessing.spawn")  # such an application may have named a real Python there
+    path = os.fsdecode((spawn.get_executable() if spawn else sys.executable) or "")
     is_python = re.search(r"python|py(\.exe)?$", os.path.basename(path), re.IGNORECASE)
     return path if is_python and not getattr(sys, "frozen", False) else None
 
