@@ -26,6 +26,7 @@ from batchshade.lower.survey import survey
 from batchshade.runtime.batch import Batch
 from batchshade.runtime.journal import Log
 from batchshade.support.forks import cached_property
+from batchshade.support.threads import Task
 from batchshade.types import CLOSURE
 
 LONGEST_SIDE, MAX_PANELS, MAX_SAMPLES = 2048, 16, 4096
@@ -62,16 +63,20 @@ class Preview:
         self._maps = [defaults.get(name) or named_map(network, name) for name in names if name not in self._on_ball]
         self._v_up, self._raytype = is_materialx(network), raytype
         self._uv = checked_array("uv_scale", uv_scale, (2,)), checked_array("uv_offset", uv_offset, (2,))
-        self._compile_ahead()
+        self._compile_ahead(self._on_ball, self._ball_of_size(4, 4).batch)
 
     def draw(self) -> Picture:
         (width, height), panels, log = self._size, [], Log()
         space = renderer.color_space if (renderer := self._options.get("renderer")) else "Rec709"
-        if self._on_ball:
-            result = self._shade(self._ball.batch, self._on_ball, log)
-            panels += [displayed(self._ball_of(result, name), SRGB, space) for name in self._on_ball]
+        on_square = list(dict.fromkeys(each.output for each in self._maps))
+        on_ball = self._shade(self._ball.batch, self._on_ball, log) if self._on_ball else None
+        # Lighting the ball leaves the other cores idle.
+        ahead = Task(self._compile_ahead, on_square, self._square_of_size(4, 4)).start()
+        if on_ball is not None:
+            panels += [displayed(self._ball_of(on_ball, name), SRGB, space) for name in self._on_ball]
+        ahead.result()
         if self._maps:
-            result = self._shade(self._square, [each.output for each in self._maps], log)
+            result = self._shade(self._square, on_square, log)
             for each in self._maps:
                 values = result[each.output].reshape(height, width, -1).astype(np.float32, copy=False)
                 panels.append(displayed(values, each.encoding("uint8"), space))
@@ -87,20 +92,15 @@ class Preview:
         log += result.log
         return result
 
-    def _compile_ahead(self) -> None:
-        """From a few points of each kind, so that the kernels compile while the real points are worked out."""
+    def _compile_ahead(self, outputs: list[str], batch: Batch) -> None:
+        """From a few points of their kind, so that the kernels compile while the real points are worked out."""
         engine, device, renderer = (self._options.get(name) for name in ("engine", "device", "renderer"))
         if engine == "interp" or device not in (None, "cpu") or math.prod(self._size) < POINTS_WORTH_A_KERNEL:
             return
-        on_square = list(dict.fromkeys(each.output for each in self._maps))
-        for outputs, batch in (
-            (self._on_ball, self._ball_of_size(4, 4).batch),
-            (on_square, self._square_of_size(4, 4)),
-        ):
-            if outputs and not (variant := self.group.variant(outputs)).traces_often:
-                self.group.compile_ahead(batch, outputs, renderer=renderer)
-                if variant.has_closures:
-                    compile_ahead(variant)
+        if outputs and not (variant := self.group.variant(outputs)).traces_often:
+            self.group.compile_ahead(batch, outputs, renderer=renderer)
+            if variant.has_closures:
+                compile_ahead(variant)
 
     @cached_property
     def _ball(self) -> Ball:
