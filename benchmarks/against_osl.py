@@ -12,17 +12,18 @@ import shutil
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
-from timing import GRID, best, group_in, own_arrays, parser, run, shading
+from timing import GRID, best, group_in, own_arrays, parser, run, seconds, shading
 
 import batchshade as bs
 
 MODES = (["--llvm_opt", "3"], ["--llvm_opt", "1", "--batched"], ["--llvm_opt", "3", "--batched"])
 NOTHING = "shader nothing(output color Cout = 0) { Cout = color(u, v, 0); }"
-SECONDS_A_TURN = 0.3
+SECONDS_A_TURN, TURNS = 0.25, 5
 NOISE = 0.1  # of the time on the shader that does nothing
 # The new u and v keep the grid's derivatives, so that textures are filtered as before.
 SCATTERING = f"""
@@ -59,32 +60,35 @@ class Rival:
         what = ["--group", f"{name}.oslgroup"] if (self.folder / f"{name}.oslgroup").exists() else [name]
         return run([self.bin / "testshade", "-O2", "-g", side, side, "-o", output, file, *flags, *what], self.folder)
 
-    def seconds_a_point(self, name: str, output: str, mode: list[object]) -> float:
-        """By testshade's own clock: many iterations less one, as the first includes its compilation."""
+    def timer(self, name: str, output: str, mode: list[object]) -> Callable[[], float]:
+        """Seconds a point by testshade's own clock: many iterations less one, as the first includes its compilation."""
 
         def running(count: int) -> float:
             report = self.testshade(name, GRID, output, "--runstats", "--iters", count, *mode)
             return float(re.search(r"^Run *: ([\d.]+)s", report, re.MULTILINE)[1])
 
-        extra = max(1, min(100, round(2 * SECONDS_A_TURN / max(running(3) - running(1), 1e-3))))
-        once, many = map(min, zip(*((running(1), running(1 + extra)) for _ in range(3)), strict=True))
-        return (many - once) / extra / GRID**2
+        once = min(running(1), running(1))
+        extra = max(1, min(100, round(2 * SECONDS_A_TURN / max(running(3) - once, 1e-3))))
+        return lambda: (running(1 + extra) - once) / extra / GRID**2
 
 
 def throughput(rival: Rival, names: list[str], threads: int) -> None:
     batch, ratios, modes = own_arrays(), [], [["-t", threads, *mode] for mode in MODES]
-    harness = [rival.seconds_a_point("nothing", "Cout", mode) for mode in modes]
+    harnesses = [rival.timer("nothing", "Cout", mode) for mode in modes]
     for name in names:
         is_group = (rival.folder / f"{name}.oslgroup").exists()
         shader = None if is_group else bs.load(f"{name}.osl", include_dirs=rival.includes)
         group = bs.Group(shader.layer()) if shader else group_in(rival.folder, name)
         output = next(p.name for p in shader.params.values() if p.is_output) if shader else "Cout"
-        theirs = min(rival.seconds_a_point(name, output, m) - less for m, less in zip(modes, harness, strict=True))
-        (ours,) = best(shading(group, batch, outputs=[output, "Ci"], engine="jit", threads=threads), turns=25)
-        row = f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours / len(batch):9.1f} ns"
-        if theirs > NOISE * min(harness):
-            ratios.append(theirs * len(batch) / ours)
-        print(f"{row}{ratios[-1]:7.2f}x" if theirs > NOISE * min(harness) else f"{row}  too little to tell", flush=True)
+        pairs = [(rival.timer(name, output, mode), harness) for mode, harness in zip(modes, harnesses, strict=True)]
+        whole, harness = min(pairs, key=lambda pair: pair[0]())
+        shade = shading(group, batch, outputs=[output, "Ci"], engine="jit", threads=threads)
+        # In alternation, since a machine's speed drifts.
+        turns = [(whole(), harness(), seconds(shade, 8) / len(batch)) for _ in range(TURNS)]
+        theirs, nothing, ours = np.median([(total - less, less, own) for total, less, own in turns], axis=0)
+        row, is_clear = f"{name:24}{1e9 * theirs:9.1f} ns{1e9 * ours:9.1f} ns", theirs > NOISE * nothing
+        ratios += [theirs / ours] if is_clear else []
+        print(f"{row}{ratios[-1]:7.2f}x" if is_clear else f"{row}  too little to tell", flush=True)
     print(f"group.shade: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
 
 
