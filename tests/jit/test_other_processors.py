@@ -81,6 +81,8 @@ def test_generated_programs(other_processor, seed):
 
 
 def test_the_library_gives_the_interpreters_bits(other_processor):
+    if host_target().lacks_fma and not kernel.host_target().lacks_fma:
+        pytest.skip("that code converts halves by an instruction that such an old processor lacks")
     body = """float ramp[20]; for (int i = 0; i < 20; ++i) ramp[i] = i * i;
         out = noise("perlin", P * 3) + noise("perlin", point(v, u, u) * 40) + ramp[int(u * 19)] + texture("half", u, v);
         out += wavelength_color(300 + 500 * u) + noise(P * 40, u);
