@@ -33,6 +33,7 @@ def test_deep_nesting_on_another_thread(engine, body):
     assert result["out"].tolist() == [1, 2]
 
 
+@pytest.mark.cpu_only
 def test_an_array_larger_than_any_stack(engine):
     source = shader("float a[100000]; a[int(u)] = u; out = a[int(v)];")
     batch = bs.Batch(u=[5, 99_999, 7], v=[5, 99_999, 8])

@@ -177,7 +177,9 @@ class _DeviceJob(Job):
                 if rest.indices is not None:
                     count = int(rest.indices.searchsorted(min(int(rest.indices[0]) + span, MAX_POINTS)))
                 if kernel.resources.layouts:
-                    count = min(count, _MAX_RECORDING_POINTS, 1 + int(MAX_WORDS / 4 / kernel.tape_words_a_point))
+                    count = min(
+                        count, _MAX_RECORDING_POINTS, 1 + int(MAX_WORDS / 4 / max(kernel.tape_words_a_point, 1))
+                    )
                 piece = rest.part(0, count)
                 yield piece
                 rest = rest.part(piece.count, rest.count)
