@@ -37,6 +37,7 @@ def test_the_folder_is_private(folder):
     assert folder.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.cpu_only
 def test_auto_takes_a_cached_kernel_before_interpreting_any_of_a_large_batch(folder, monkeypatch):
     source, batch = 'out = noise("perlin", P * u);', bs.Batch.grid(1024, 1024)
     expected = shader(source).shade(batch, engine="jit")["out"]
