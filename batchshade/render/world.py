@@ -58,12 +58,9 @@ class World:
         of_shapes = np.array([*map(self._look, looks)], np.int32)
         self.primitive_looks = np.append(of_shapes[primitives.shape], np.int32(UNSHADED))
         self.background = self._look(Look(scene.background, {}))
-        own = [look.material.surface if look.material else None for look in self.looks]
-        # A report is about each group as it was written.
-        shared = {} if settings.itemizes else sharing_kernels(filter(None, own))
-        self.looks = [
-            look._replace(group=each and shared.get(each, each)) for look, each in zip(self.looks, own, strict=True)
-        ]
+        if not settings.itemizes:  # a report is about each group as it was written
+            shared = sharing_kernels(look.group for look in self.looks if look.group)
+            self.looks = [look._replace(group=look.group and shared[look.group]) for look in self.looks]
         reads = [prepare_look(look, self.renderer, settings) for look in self.looks]
         self.wanted = frozenset(Globals._fields).intersection(Globals._fields if settings.view else set().union(*reads))
         is_light = np.array([bool(look.material and look.material.is_light) for look in self.looks])
@@ -98,7 +95,7 @@ class World:
         key = look.material, id(look.attributes) if look.attributes else None, look.primvars
         if key not in self._numbers:
             self._numbers[key] = len(self.looks)
-            self.looks.append(look)
+            self.looks.append(look._replace(group=look.material.surface))
         return self._numbers[key]
 
     def _palette(self) -> Palette:
